@@ -1,0 +1,25 @@
+"""Options that mean the same in every command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Source = Annotated[str, Argument(metavar="DATA", help="A data file, or hf:NAME[:CONFIG][@SPLIT].")]
+Sources = Annotated[list[str], Argument(metavar="DATA...", help="Data files or Hub data sets.")]
+Output = Annotated[Path, Option("--output", "-o", help="Where to write.")]
+Model = Annotated[str | None, Option("--model", "-m", help="A Hub id or a folder.")]
+Revision = Annotated[str | None, Option(help="The model's branch, tag or commit.")]
+Language = Annotated[str | None, Option(help="The input's language, in place of detecting it.")]
+Limit = Annotated[int | None, Option(min=1, help="Use a seeded sample of this many questions.")]
+Columns = Annotated[str | None, Option(help="Such as question=Q,context=Paragraph,answer=A.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Precision = Annotated[str, Option(help="auto, int8, bfloat16 or float32.")]
+Threads = Annotated[int | None, Option(min=1, help="CPU threads; all, by default.")]
+Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1, ...; the best, by default.")]
+WindowLength = Annotated[int | None, Option(help="Tokens read at once.")]
+Overlap = Annotated[int | None, Option(help="Tokens shared by neighbouring windows.")]
+MaxAnswerLength = Annotated[int | None, Option(help="The longest answer, in tokens.")]
+Threshold = Annotated[float | None, Option(help="Above 0 abstains more, below 0 less.")]
+Exhaustive = Annotated[bool, Option("--exhaustive", help="Read every window.")]

@@ -1,0 +1,159 @@
+"""Records out of a file or a Hub data set, whatever it is packed in."""
+
+import codecs
+import gzip
+import io
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import ijson
+
+from quoth.data.tables import MAX_TABLE_BYTES, HeaderTest, Row, read_table
+from quoth.errors import InputError, require_extra
+from quoth.files import MEGABYTE, check_file, check_size
+
+HUB_PREFIX = "hf:"
+_MAX_FILE_BYTES = 50_000 * MEGABYTE
+_MAX_EXPANSION = 200  # text packs about 4 to 1, and a context repeated in every row about 50
+
+
+class Records:
+    """Can be walked again and again. JSON and Parquet are streamed; a table is read once."""
+
+    def __init__(self, source: str, lacks: HeaderTest) -> None:
+        self._source = source
+        self._lacks = lacks
+        self.table: list[Row] | None = None
+
+    def __iter__(self) -> Iterator[Row]:
+        if self._source.startswith(HUB_PREFIX):
+            yield from _numbered("row", _hub_rows(self._source))
+            return
+        if self.table is None:
+            path = Path(self._source)
+            with _open(path) as file:
+                head = file.peek(4096)[:4096]
+                opening = head.decode(json.detect_encoding(head), "ignore").lstrip()
+                if head.startswith(b"PAR1"):
+                    yield from _numbered("row", _parquet_rows(path))
+                elif _is_json(path, opening):
+                    yield from _json_records(path, json.detect_encoding(head))
+                else:
+                    content = file.read(MAX_TABLE_BYTES + 1)
+                    check_size(len(content), MAX_TABLE_BYTES, path)
+                    self.table = read_table(content, path, self._lacks)
+        yield from self.table or ()
+
+
+def _is_json(path: Path, opening: str) -> bool:
+    suffixes = set(map(str.lower, path.suffixes[-2:]))
+    if suffixes & {".csv", ".tsv"}:
+        return False
+    return opening.startswith(("{", "[")) or bool(suffixes & {".json", ".jsonl"})
+
+
+def _numbered(unit: str, records: Iterator[Any]) -> Iterator[Row]:
+    return ((f"{unit} {number}", record) for number, record in enumerate(records, start=1))
+
+
+class _Unpacked(io.RawIOBase):
+    """A gzip stream that refuses to grow out of all proportion."""
+
+    def __init__(self, packed: IO[bytes], path: Path) -> None:
+        self._stream = gzip.GzipFile(fileobj=packed)
+        self._limit = max(100 * MEGABYTE, _MAX_EXPANSION * path.stat().st_size)
+        self._name = f"{path}, unpacked,"
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        check_size(self._stream.tell(), self._limit, self._name)
+        return self._stream.readinto(memoryview(buffer)[:MEGABYTE])
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[Any]:
+    check_file(path, _MAX_FILE_BYTES)
+    try:
+        with path.open("rb") as file:
+            is_packed = file.peek(2).startswith(b"\x1f\x8b")
+            yield io.BufferedReader(_Unpacked(file, path)) if is_packed else file
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} cannot be read: {error}") from error
+
+
+def _json_records(path: Path, encoding: str) -> Iterator[Row]:
+    @contextmanager
+    def as_utf8() -> Iterator[Any]:
+        with _open(path) as file:
+            yield file if encoding == "utf-8" else codecs.EncodedFile(file, "utf-8", encoding)
+
+    place = "the start"
+    try:
+        with as_utf8() as stream:
+            prefix = _find_list(stream)
+        if prefix:
+            with as_utf8() as stream:
+                for place, record in _numbered(
+                    "entry", ijson.items(stream, prefix, use_float=True)
+                ):
+                    yield place, record
+            return
+        with _open(path) as file:
+            for number, line in enumerate(io.TextIOWrapper(file, encoding), start=1):
+                place = f"line {number}"
+                if line.strip():
+                    yield place, json.loads(line)
+    except (ijson.JSONError, json.JSONDecodeError, UnicodeError, RecursionError) as error:
+        reason = " ".join(str(error).split())[:200]
+        raise InputError(f"{path} is not valid JSON, near {place}: {reason}") from error
+
+
+def _find_list(stream: Any) -> str | None:
+    """Where the records are: in a top-level list, under "data", or (None) one to a line."""
+    depth, key = 0, None
+    try:
+        for event, value in ijson.basic_parse(stream, buf_size=4096):
+            if event == "start_array" and (depth, key) in {(0, None), (1, "data")}:
+                return "data.item" if depth else "item"
+            depth += event.startswith("start_") - event.startswith("end_")
+            key = value if event == "map_key" else None
+            if not depth:
+                break
+    except (ijson.JSONError, UnicodeError):
+        pass  # it may be a line with NaN in it; if not, reading it as one says what is wrong
+    return None
+
+
+def _parquet_rows(path: Path) -> Iterator[Any]:
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            for batch in file.iter_batches(2048):
+                yield from batch.to_pylist()
+    except pyarrow.ArrowException as error:
+        raise InputError(f"{path} is not a valid Parquet file: {error}") from error
+
+
+def _hub_rows(source: str) -> Iterator[Any]:
+    """The rows of hf:NAME[:CONFIG][@SPLIT]."""
+    require_extra("train", "Reading a Hub data set", "datasets")
+    os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"  # a usage ping, apart from the download
+    import datasets
+
+    dataset, _, split = source.removeprefix(HUB_PREFIX).partition("@")
+    name, _, config = dataset.partition(":")
+    try:
+        rows = datasets.load_dataset(name, config or None, split=split or "train")
+    except Exception as error:  # datasets passes on whatever its loaders raise
+        raise InputError(
+            f"Cannot load {source}: {error}. The form is hf:NAME[:CONFIG][@SPLIT]"
+        ) from error
+    yield from rows

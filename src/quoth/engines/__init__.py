@@ -1,0 +1,1 @@
+"""From token ids to logits: a tuned CPU graph for the BERT family, and torch for the rest."""

@@ -1,0 +1,144 @@
+"""The BERT family as one encoder. Only this module knows Hugging Face's names for its parts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from quoth.engines.checkpoint import Checkpoint
+from quoth.engines.engine import Floats, Inputs
+from quoth.errors import ModelError
+
+_FAMILIES = {"bert", "roberta", "xlm-roberta", "camembert", "distilbert", "electra"}
+_ACTIVATIONS = {
+    "gelu": "gelu",
+    "gelu_new": "gelu_tanh",
+    "gelu_pytorch_tanh": "gelu_tanh",
+    "relu": "relu",
+}
+_PARTS = {  # ours: (BERT's, DistilBERT's)
+    "query": ("attention.self.query", "attention.q_lin"),
+    "key": ("attention.self.key", "attention.k_lin"),
+    "value": ("attention.self.value", "attention.v_lin"),
+    "merge": ("attention.output.dense", "attention.out_lin"),
+    "attention_norm": ("attention.output.LayerNorm", "sa_layer_norm"),
+    "expand": ("intermediate.dense", "ffn.lin1"),
+    "contract": ("output.dense", "ffn.lin2"),
+    "output_norm": ("output.LayerNorm", "output_layer_norm"),
+}
+
+
+class Affine(NamedTuple):
+    """A linear map, with `weight` as `[outputs, inputs]`, or a layer norm's gain and bias."""
+
+    weight: Floats
+    bias: Floats
+
+
+@dataclass(frozen=True)
+class Layer:
+    query: Affine
+    key: Affine
+    value: Affine
+    merge: Affine
+    attention_norm: Affine
+    expand: Affine
+    contract: Affine
+    output_norm: Affine
+
+
+class Embeddings(NamedTuple):
+    """Lookup tables. They stay out of the graph, so only the rows in use are ever in memory."""
+
+    words: Floats
+    positions: Floats
+    types: Floats
+
+    def embed(self, inputs: Inputs) -> Floats:
+        """`[1, tokens, width]`, before the first layer norm."""
+        types = np.minimum(inputs.types, len(self.types) - 1)
+        total: Floats = self.words[inputs.ids] + self.types[types] + self.positions[: len(types)]
+        return total[None]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    input_norm: Affine
+    projection: Affine | None
+    """ELECTRA's, from narrow embeddings to the width of the layers."""
+    layers: list[Layer]
+    head: Affine | None
+    head_size: int
+    activation: str
+    epsilon: float
+
+
+def is_supported(config: Mapping[str, Any]) -> bool:
+    return (
+        config.get("model_type") in _FAMILIES
+        and _activation(config) in _ACTIVATIONS
+        and config.get("position_embedding_type", "absolute") == "absolute"
+        and not config.get("is_decoder")
+    )
+
+
+def _activation(config: Mapping[str, Any]) -> str:
+    return str(config.get("hidden_act", config.get("activation", "gelu")))
+
+
+class Weights:
+    """A checkpoint's tensors, under names without the family's prefix or TensorFlow's spelling."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint = checkpoint
+        self._tensors = checkpoint.tensors()
+        self._names = {_plain_name(name): name for name in self._tensors}
+
+    def embeddings(self) -> Embeddings:
+        positions = self._tensor("embeddings.position_embeddings.weight")
+        types = "embeddings.token_type_embeddings.weight"
+        return Embeddings(
+            self._tensor("embeddings.word_embeddings.weight"),
+            positions[self._checkpoint.first_position :],
+            self._tensor(types) if types in self._names else np.zeros_like(positions[:1]),
+        )
+
+    def encoder(self, depth: int | None) -> Encoder:
+        """The whole reader, or with a `depth`, that many layers and no head."""
+        config = self._checkpoint.config
+        if depth is None and "qa_outputs.weight" not in self._names:
+            raise self._checkpoint.lacks_head()
+        count = config.get("num_hidden_layers", config.get("n_layers", 12))
+        heads = config.get("num_attention_heads", config.get("n_heads", 12))
+        has_projection = "embeddings_project.weight" in self._names
+        return Encoder(
+            input_norm=self._affine("embeddings.LayerNorm"),
+            projection=self._affine("embeddings_project") if has_projection else None,
+            layers=[self._layer(index) for index in range(count)[:depth]],
+            head=self._affine("qa_outputs") if depth is None else None,
+            head_size=config.get("hidden_size", config.get("dim", 768)) // heads,
+            activation=_ACTIVATIONS[_activation(config)],
+            epsilon=config.get("layer_norm_eps", 1e-12),
+        )
+
+    def _layer(self, index: int) -> Layer:
+        is_distilled = self._checkpoint.config["model_type"] == "distilbert"
+        prefix = f"{'transformer' if is_distilled else 'encoder'}.layer.{index}."
+        return Layer(
+            **{part: self._affine(prefix + names[is_distilled]) for part, names in _PARTS.items()}
+        )
+
+    def _affine(self, name: str) -> Affine:
+        return Affine(self._tensor(f"{name}.weight"), self._tensor(f"{name}.bias"))
+
+    def _tensor(self, name: str) -> Floats:
+        if name not in self._names:
+            raise ModelError(f"{self._checkpoint.name} lacks {name}. Download or save it again")
+        return self._tensors[self._names[name]]
+
+
+def _plain_name(name: str) -> str:
+    family, _, rest = name.partition(".")
+    name = rest if family in _FAMILIES else name
+    return name.replace(".gamma", ".weight").replace(".beta", ".bias")

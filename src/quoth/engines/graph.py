@@ -1,0 +1,75 @@
+"""The encoder as an OpenVINO graph, built straight from its weights."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from quoth.engines.encoder import Affine, Encoder, Layer
+from quoth.engines.runtime import Graph, Node, ops, ov
+
+Linears = Callable[[Node, Sequence[Affine]], list[Node]]
+"""Applies linear maps that share one input. Precisions differ only in this."""
+
+
+def constant(values: ArrayLike, dtype: DTypeLike = np.float32) -> Node:
+    return ops.constant(np.ascontiguousarray(values, dtype), shared_memory=True)
+
+
+def add_bias(states: Node, bias: ArrayLike) -> Node:
+    return ops.add(states, constant(np.reshape(bias, (1, 1, -1))))
+
+
+def float_linears(states: Node, maps: Sequence[Affine]) -> list[Node]:
+    return [
+        add_bias(ops.matmul(states, constant(weight), False, True), bias) for weight, bias in maps
+    ]
+
+
+def build_graph(encoder: Encoder, linears: Linears = float_linears) -> Graph:
+    """From embeddings `[1, tokens, width]` to logits, or to hidden states if there is no head.
+
+    One unpadded sequence at a time fills a core, and no answer can depend on its batch.
+    """
+    embedded = ops.parameter([1, -1, len(encoder.input_norm.bias)], np.float32)
+    states = _normalize(embedded, encoder.input_norm, encoder.epsilon)
+    if encoder.projection:
+        [states] = float_linears(states, [encoder.projection])
+    for layer in encoder.layers:
+        states = _layer(states, layer, encoder, linears)
+    if encoder.head:
+        [states] = float_linears(states, [encoder.head])
+    return ov.Model([states], [embedded])
+
+
+def _layer(states: Node, layer: Layer, encoder: Encoder, linears: Linears) -> Node:
+    projections = linears(states, [layer.query, layer.key, layer.value])
+    attended = _attend(projections, len(layer.query.bias), encoder.head_size)
+    [merged] = linears(attended, [layer.merge])
+    states = _normalize(ops.add(merged, states), layer.attention_norm, encoder.epsilon)
+    [expanded] = linears(states, [layer.expand])
+    [contracted] = linears(_activate(expanded, encoder.activation), [layer.contract])
+    return _normalize(ops.add(contracted, states), layer.output_norm, encoder.epsilon)
+
+
+def _attend(projections: list[Node], width: int, head_size: int) -> Node:
+    # Spelt out, this fuses into one kernel with its transposes; the attention operator does not.
+    def swap_tokens_and_heads(states: Node) -> Node:
+        return ops.transpose(states, constant([0, 2, 1, 3], np.int64))
+
+    split = constant([0, 0, width // head_size, head_size], np.int64)
+    query, key, value = (swap_tokens_and_heads(ops.reshape(p, split, True)) for p in projections)
+    scores = ops.multiply(ops.matmul(query, key, False, True), constant(head_size**-0.5))
+    mixed = ops.matmul(ops.softmax(scores, 3), value, False, False)
+    return ops.reshape(swap_tokens_and_heads(mixed), constant([0, 0, width], np.int64), True)
+
+
+def _activate(states: Node, activation: str) -> Node:
+    if activation == "relu":
+        return ops.relu(states)
+    return ops.gelu(states, "erf" if activation == "gelu" else "tanh")
+
+
+def _normalize(states: Node, norm: Affine, epsilon: float) -> Node:
+    standard = ops.mvn(states, constant([-1], np.int64), True, epsilon, "inside_sqrt")
+    return add_bias(ops.multiply(standard, constant(norm.weight[None, None])), norm.bias)

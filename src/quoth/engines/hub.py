@@ -1,0 +1,96 @@
+"""Finding a model's files: in a folder, in the Hugging Face cache, or on the Hub."""
+
+import json
+import os
+from fnmatch import fnmatch
+from pathlib import Path
+
+from quoth.errors import ModelError
+
+VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model", "*.spm")
+_SMALL_FILES = ("*.json", "merges.txt", *VOCABULARIES)
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+
+
+class DownloadError(ModelError):
+    """The Hub did not supply a model."""
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """A checkpoint's weight files, preferring safetensors; none if any shard is missing."""
+    for name in _WEIGHTS:
+        if (folder / name).is_file():
+            return [folder / name]
+        if (index := folder / f"{name}.index.json").is_file():
+            shards = sorted(set(json.loads(index.read_bytes())["weight_map"].values()))
+            if all((folder / shard).is_file() for shard in shards):
+                return [folder / shard for shard in shards]
+    return []
+
+
+def find_model(
+    name: str, *, revision: str | None = None, token: str | bool | None = None, update: bool = False
+) -> Path:
+    """The folder that holds `name`. A cached model is used without asking the network."""
+    if name and (folder := Path(name).expanduser()).is_dir():
+        return folder
+    from huggingface_hub import constants, try_to_load_from_cache
+    from huggingface_hub.errors import HFValidationError
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # in case the program loaded it before Quoth
+    try:
+        config = try_to_load_from_cache(name, "config.json", revision=revision)
+    except HFValidationError:
+        raise ModelError(f"{name!r} is neither a model folder nor a Hub id. Check it") from None
+    if isinstance(config, str) and not update and _is_whole(Path(config).parent):
+        return Path(config).parent
+    return _download(name, revision, token)
+
+
+def _is_whole(folder: Path) -> bool:
+    return bool(weight_files(folder)) and any(any(folder.glob(name)) for name in VOCABULARIES)
+
+
+def _download(name: str, revision: str | None, token: str | bool | None) -> Path:
+    from huggingface_hub import hf_hub_download, model_info
+
+    timeout = float(os.environ.get("QUOTH_HUB_TIMEOUT", "20"))
+    try:
+        listing = model_info(name, revision=revision, token=token, timeout=timeout).siblings
+        files = [file.rfilename for file in listing or [] if "/" not in file.rfilename]
+        small = [file for file in files if any(fnmatch(file, kind) for kind in _SMALL_FILES)]
+        weights = [file for file in files if fnmatch(file, "model*.safetensors")] or [
+            file for file in files if fnmatch(file, "pytorch_model*.bin")
+        ]
+        # Weights come last, so that their presence in the cache proves the download whole.
+        paths = [
+            hf_hub_download(name, file, revision=revision, token=token, etag_timeout=timeout)
+            for file in small + weights
+        ]
+    except Exception as error:  # the HTTP client's errors differ between huggingface_hub releases
+        raise DownloadError(f"Cannot download {name}: {_explain(error)}") from error
+    if not weights:
+        raise DownloadError(f"{name} has no safetensors or PyTorch weights. Choose another model")
+    return Path(paths[-1]).parent
+
+
+def _explain(error: Exception) -> str:
+    from huggingface_hub import errors
+
+    cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else error
+    status = getattr(getattr(cause, "response", None), "status_code", None)
+    if isinstance(cause, errors.GatedRepoError):
+        return "it is gated. Accept its terms on the Hub, then set HF_TOKEN"
+    if isinstance(cause, errors.RevisionNotFoundError):
+        return "it has no such revision. Check the branch, tag or commit"
+    if isinstance(cause, errors.OfflineModeIsEnabled):
+        return "it is not cached, and HF_HUB_OFFLINE is set. Run `quoth prepare` while online"
+    if status in {401, 403, 404}:
+        return (
+            f"there is no such folder, and the Hub answered {status}. "
+            "Check the name, and set HF_TOKEN if the model is private"
+        )
+    if status == 429:
+        return "the Hub is limiting requests (429). Try again later, or set HF_TOKEN"
+    reason = (str(error).splitlines() or [type(error).__name__])[0]
+    return f"{reason}. Check the connection and the disk, or name a model folder"

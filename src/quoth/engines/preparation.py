@@ -1,0 +1,156 @@
+"""Preparing a checkpoint for this CPU: choose a precision by measurement, and cache the graph."""
+
+import atexit
+import json
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from quoth.engines.checkpoint import Checkpoint
+from quoth.engines.cpu import CpuEngine
+from quoth.engines.encoder import Embeddings, Encoder, Weights
+from quoth.engines.engine import EngineOptions
+from quoth.engines.graph import build_graph
+from quoth.engines.probes import Probes, divergence, learnt_to_abstain, load_probes
+from quoth.engines.quantization import build_int8_graph, observe, weight_limit
+from quoth.engines.runtime import Graph, core, has_bfloat16, ov
+from quoth.engines.tokenizer import Tokenizer
+from quoth.errors import ModelError, warn
+from quoth.files import atomic, digest, write_json
+from quoth.settings import cache_folder
+
+# Raise this when the graph, the probes or the folder's layout change.
+_FORMAT_VERSION = 1
+_MAX_DIVERGENCE = 0.03
+_MANIFEST = "prepared.json"
+
+
+def load_cpu_engine(
+    checkpoint: Checkpoint, tokenizer: Tokenizer, options: EngineOptions
+) -> CpuEngine:
+    from joblib import cpu_count  # knows about affinity and containers' quotas
+
+    if options.precision == "bfloat16" and not has_bfloat16():
+        raise ModelError("This CPU has no bfloat16 instructions. Leave the precision on 'auto'")
+    threads = min(options.threads or cpu_count(), cpu_count())
+    folder = _ensure_prepared(_Preparation(checkpoint, tokenizer, options, threads))
+    manifest = json.loads((folder / _MANIFEST).read_bytes())
+    return CpuEngine(
+        core().read_model(folder / "graph.xml"),
+        _mapped_embeddings(folder),
+        precision=manifest["precision"],
+        abstains=manifest["abstains"],
+        threads=threads,
+    )
+
+
+def _ensure_prepared(preparation: "_Preparation") -> Path:
+    folder = cache_folder("prepared") / preparation.key()
+    if _is_intact(folder):
+        return folder
+    from filelock import FileLock
+
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not _is_intact(folder):  # another process may have got there first
+                for leftover in [folder, *folder.parent.glob(f".{folder.name}.*")]:
+                    shutil.rmtree(leftover, ignore_errors=True)
+                with atomic(folder) as draft:
+                    preparation.save(draft)
+    except OSError as error:
+        warn(
+            f"Cannot cache the prepared model in {folder.parent} ({error.strerror}), so each "
+            "start prepares it again. Run `quoth prepare` ahead of time, or set QUOTH_CACHE"
+        )
+        folder = Path(tempfile.mkdtemp(prefix="quoth-")) / folder.name
+        atexit.register(shutil.rmtree, folder.parent, ignore_errors=True)
+        preparation.save(folder)
+    return folder
+
+
+def _checksum(folder: Path, facts: dict[str, Any]) -> str:
+    return digest(facts, *sorted(path for path in folder.iterdir() if path.name != _MANIFEST))
+
+
+def _is_intact(folder: Path) -> bool:
+    try:
+        facts = dict(json.loads((folder / _MANIFEST).read_bytes()))
+        return bool(facts.pop("checksum") == _checksum(folder, facts))
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+class _Preparation:
+    def __init__(
+        self, checkpoint: Checkpoint, tokenizer: Tokenizer, options: EngineOptions, threads: int
+    ) -> None:
+        self._checkpoint = checkpoint
+        self._tokenizer = tokenizer
+        self._options = options
+        self._threads = threads
+
+    def key(self) -> str:
+        """CPUs that compute alike share a key, so that an image built on one serves the others."""
+        precision, layer = self._options.precision, self._options.layer
+        cpu = None if precision == "float32" else (has_bfloat16(), weight_limit())
+        return digest(_FORMAT_VERSION, self._checkpoint.fingerprint, precision, layer, cpu)
+
+    def save(self, folder: Path) -> None:
+        weights = Weights(self._checkpoint)
+        encoder = weights.encoder(self._options.layer)
+        folder.mkdir()
+        for name, table in weights.embeddings()._asdict().items():
+            np.save(folder / f"{name}.npy", table)
+        embeddings = _mapped_embeddings(folder)
+        if self._tokenizer.vocabulary_size > len(embeddings.words):
+            raise ModelError(f"{self._checkpoint.name} has a tokenizer from another model")
+        probes = load_probes(self._tokenizer, self._checkpoint.max_length)
+        precision, graph, measured = self._choose(encoder, embeddings, probes)
+        engine = CpuEngine(graph, embeddings, precision=precision, threads=self._threads)
+        facts = {
+            "format_version": _FORMAT_VERSION,
+            "model": self._checkpoint.name,
+            "precision": precision,
+            "divergence_from_float32": measured,
+            "abstains": encoder.head is not None and learnt_to_abstain(engine, probes),
+        }
+        try:
+            ov.save_model(graph, folder / "graph.xml", compress_to_fp16=False)
+        except RuntimeError as error:
+            raise OSError(0, "the graph could not be written") from error
+        write_json(folder / _MANIFEST, facts | {"checksum": _checksum(folder, facts)})
+
+    def _choose(
+        self, encoder: Encoder, embeddings: Embeddings, probes: Probes
+    ) -> tuple[str, Graph, dict[str, float]]:
+        """The precision asked for, or else the fastest whose answers stay close to float32's."""
+
+        def graph_for(precision: str) -> Graph:
+            if precision != "int8":
+                return build_graph(encoder)
+            samples = map(embeddings.embed, probes.calibration)
+            return build_int8_graph(encoder, observe(encoder, samples, self._threads))
+
+        def logits(graph: Graph, precision: str) -> list[Any]:
+            engine = CpuEngine(graph, embeddings, precision=precision, threads=self._threads)
+            return list(engine.run(probes.check))
+
+        if (asked := self._options.precision) != "auto":
+            return asked, graph_for(asked), {}
+        reference = logits(graph_for("float32"), "float32")
+        measured = {}
+        for precision in ["int8", "bfloat16"] if has_bfloat16() else ["int8"]:
+            graph = graph_for(precision)
+            measured[precision] = divergence(reference, logits(graph, precision))
+            if measured[precision] <= _MAX_DIVERGENCE:
+                return precision, graph, measured
+        return "float32", graph_for("float32"), measured
+
+
+def _mapped_embeddings(folder: Path) -> Embeddings:
+    paths = (folder / f"{name}.npy" for name in Embeddings._fields)
+    return Embeddings(*(np.asarray(np.load(path, mmap_mode="r")) for path in paths))

@@ -1,0 +1,1 @@
+"""Characters, words, sentences and languages, in any script."""
