@@ -4,10 +4,10 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from quoth.version import __version__
+
 # Set before any dependency loads, and inherited by worker processes.
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-
-__version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from quoth.documents import Document, Documents
@@ -24,6 +24,7 @@ __all__ = [
     "QuothError",
     "QuothWarning",
     "Reader",
+    "__version__",
     "evaluate",
     "pipeline",
     "predict",

@@ -66,7 +66,7 @@ def digest(*parts: object) -> str:
     for part in parts:
         if isinstance(part, Path):
             with part.open("rb") as file:
-                total.update(hashlib.file_digest(file, xxhash.xxh3_128).digest())  # type: ignore[arg-type]
+                total.update(hashlib.file_digest(file, xxhash.xxh3_128).digest())
         else:
             total.update(json.dumps(part, sort_keys=True, default=str).encode())
     return total.hexdigest()

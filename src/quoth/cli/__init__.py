@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from quoth import __version__
 from quoth.cli import reading
 from quoth.cli.output import complain
 from quoth.errors import QuothError
+from quoth.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(reading.app)

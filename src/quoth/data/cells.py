@@ -47,7 +47,7 @@ def as_offset(value: Any) -> int:
 
 
 def unpack(cell: Any) -> Any:
-    """The list or dict that a cell spells out, as JSON, Python or NumPy prints it; else the cell."""
+    """The list or dict in a cell, as JSON, Python or NumPy prints it; else the cell."""
     if not isinstance(cell, str) or (text := cell.strip())[:1] not in {"[", "{"}:
         return cell
     text = _NUMPY_SCALAR.sub(r"\1", text)

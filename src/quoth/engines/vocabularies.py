@@ -78,7 +78,7 @@ def _byte_pairs(folder: Path) -> Any:
 def _sentencepiece(path: Path, family: str) -> Any:
     from sentencepiece import sentencepiece_model_pb2
 
-    proto = sentencepiece_model_pb2.ModelProto.FromString(path.read_bytes())
+    proto = sentencepiece_model_pb2.ModelProto.FromString(path.read_bytes())  # type: ignore[attr-defined]
     pieces = [(piece.piece, piece.score) for piece in proto.pieces]
     # Both were trained with fairseq, which numbers its own special tokens first.
     if family == "camembert":
@@ -103,5 +103,5 @@ def _with_roberta_template(backend: Any) -> Any:
     return backend
 
 
-def _with_ids(backend: Any, *tokens: str) -> list[tuple[str, int]]:
+def _with_ids(backend: Any, *tokens: str) -> list[Any]:
     return [(token, backend.token_to_id(token)) for token in tokens]

@@ -2,7 +2,7 @@
 
 from quoth.reader.answer import Answer, Candidate
 from quoth.reader.batch import evaluate, predict
-from quoth.reader.pipeline import pipeline
 from quoth.reader.reader import Reader, prepare
+from quoth.reader.transformers_pipeline import pipeline
 
 __all__ = ["Answer", "Candidate", "Reader", "evaluate", "pipeline", "predict", "prepare"]

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import xxhash
 
-from quoth import __version__
 from quoth.data import Data, Dataset, Example, as_dataset
 from quoth.data.predictions import SUFFIXES, read_predictions, write_predictions
 from quoth.errors import InputError, name_some, warn
@@ -19,6 +18,7 @@ from quoth.progress import progress
 from quoth.reader.answer import Answer
 from quoth.reader.reader import Reader
 from quoth.scoring.report import no_labels, score
+from quoth.version import __version__
 
 
 class _Survey(NamedTuple):

@@ -14,13 +14,13 @@ _ASCII_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ENGLISH_ARTICLES = re.compile(r"\b(a|an|the)\b")
 
 _ARTICLES = {
-    "es": {"el", "la", "los", "las", "un", "una", "unos", "unas"},
-    "fr": {"le", "la", "les", "un", "une", "des", "du"},
-    "de": {"der", "die", "das", "den", "dem", "des", "ein", "eine", "einen", "einem", "einer", "eines"},
-    "it": {"il", "lo", "la", "i", "gli", "le", "un", "uno", "una"},
-    "pt": {"o", "a", "os", "as", "um", "uma", "uns", "umas"},
-    "nl": {"de", "het", "een"},
-}  # fmt: skip
+    "es": "el la los las un una unos unas",
+    "fr": "le la les un une des du",
+    "de": "der die das den dem des ein eine einen einem einer eines",
+    "it": "il lo la i gli le un uno una",
+    "pt": "o a os as um uma uns umas",
+    "nl": "de het een",
+}
 _ELIDING = {"fr", "it"}
 _ELIDED_ARTICLE = regex.compile(r"\bl['’]")
 _ARABIC_ARTICLE = regex.compile(r"\bال(?=\w\w)")
@@ -40,5 +40,6 @@ def normalize(text: str, language: str = ENGLISH) -> list[str]:
     if language == "ar":
         text = _ARABIC_ARTICLE.sub("", text)
     words: list[str] = _TOKEN.findall(text)
+    articles = _ARTICLES.get(language, "").split()
     # "Das" or "Un" may be the whole answer.
-    return [word for word in words if word not in _ARTICLES.get(language, ())] or words
+    return [word for word in words if word not in articles] or words

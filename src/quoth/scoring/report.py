@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quoth import __version__
 from quoth.data import Example
 from quoth.errors import InputError
 from quoth.scoring.intervals import RESAMPLES, SEED, bootstrap_interval
 from quoth.scoring.metrics import exact_match, f1, jaccard
 from quoth.text.language import ENGLISH, detect_language
+from quoth.version import __version__
 
 
 class _Outcome(NamedTuple):
@@ -39,7 +39,7 @@ def score(results: Iterable[tuple[Example, str | None]]) -> dict[str, Any]:
         rows.append(_judge(example, prediction, language, document))
     if not rows:
         raise no_labels("The data")
-    outcomes = _Outcome(*map(np.array, zip(*rows, strict=True)))
+    outcomes = _Outcome._make(map(np.array, zip(*rows, strict=True)))
     return _summarize(outcomes) | {
         "missing": len(missing),
         "missing_ids": missing,

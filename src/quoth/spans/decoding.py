@@ -102,8 +102,7 @@ class SpanDecoder:
         spans = list(self._best.values())
         if not spans:
             return Verdict([], is_answered=False, confidence=1.0)
-        # Each window is one more chance of a false answer, so more text must give more evidence.
-        excess = spans[0].score - self._settings.threshold - math.log(self._window_count)
+        excess = spans[0].score - self._settings.threshold - _extra_margin(self._window_count)
         answerable = (1 + math.tanh(excess / _TEMPERATURE / 2)) / 2 if self._abstains else 1.0
         weights = [math.exp(span.score - spans[0].score) for span in spans]
         scale = answerable / sum(weights[:_RIVALS])
@@ -113,6 +112,16 @@ class SpanDecoder:
         ]
         is_answered = excess > 0 or not self._abstains
         return Verdict(ranked, is_answered, ranked[0].score if is_answered else 1 - answerable)
+
+
+def _extra_margin(window_count: float) -> float:
+    """Each window is one more chance of a false answer, so more text must give more evidence.
+
+    Dividing the odds among the windows, log(count), suits a large collection. The windows of one
+    article err together, and it would cost them too many true answers.
+    """
+    share = math.log(window_count)
+    return min(share, share**2 / 6)
 
 
 def _is_content(character: str) -> bool:

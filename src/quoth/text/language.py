@@ -59,7 +59,8 @@ def _identify(sample: str) -> str:
     letters = sum(map(len, words))
     if foreign_letters >= 3 and foreign_letters > letters * (0.5 if english_words else 0.15):
         return next(code for code, _ in _rank(sample) if code not in {ENGLISH, "zxx"})
-    if len(words) < 3 or english_words > 0.08 * len(words):
+    is_list_of_names = sum(map(str.istitle, words)) > 0.8 * len(words)
+    if len(words) < 3 or english_words > 0.08 * len(words) or is_list_of_names:
         return ENGLISH
     ranking = _rank(sample)
     best, probability = ranking[0]
@@ -71,7 +72,8 @@ def _identify(sample: str) -> str:
 def _rank(sample: str) -> list[tuple[str, float]]:
     with _LOADING:
         identifier = _identifier()
-    ranking: list[tuple[str, float]] = identifier.rank(sample.encode(errors="replace"))
+    content = (sample.lower() if sample.isupper() else sample).encode(errors="replace")
+    ranking: list[tuple[str, float]] = identifier.rank(content)
     return ranking
 
 
