@@ -1,0 +1,103 @@
+"""Quoth beside transformers 4.57's pipeline, on one checkpoint and the same questions."""
+
+import argparse
+import random
+import statistics
+import sys
+import tempfile
+from itertools import groupby
+from pathlib import Path
+
+from harness import print_machine, print_row, run
+
+from quoth.data import load, save
+from quoth.engines.hub import find_model
+from quoth.engines.tokenizer import Tokenizer
+
+MODEL = "deepset/roberta-base-squad2"
+AVX2 = {
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("squad", type=Path, help="SQuAD 2.0's dev-v2.0.json")
+parser.add_argument("--peer", default=".venv-peer/bin/python", help="made by `make peer`")
+parser.add_argument("--questions", type=int, default=300)
+options = parser.parse_args()
+
+articles = [list(members) for _, members in groupby(load(options.squad), lambda e: e.title)]
+examples = random.Random(0).sample([e for a in articles[1::2] for e in a], options.questions)
+scratch = tempfile.TemporaryDirectory()
+
+
+def questions(count):
+    path = Path(scratch.name, f"{count}.jsonl")
+    save(examples[:count], path)
+    return path
+
+
+def measure(system, count=options.questions, batch_size=1, env=None):
+    python = options.peer if system == "peer-pipeline" else sys.executable
+    worker = Path(__file__).with_name("reading_worker.py")
+    # Offline, so that the peer's start is not charged for asking the Hub.
+    env = {"HF_HUB_OFFLINE": "1", "QUOTH_ENGLISH_MODEL": MODEL} | (env or {})
+    return run(python, worker, system, MODEL, questions(count), batch_size, env=env)
+
+
+def compare(name, ours, theirs, lower_is_better=False):
+    print_row(name, ours, theirs, f"{theirs / ours if lower_is_better else ours / theirs:.1f}x")
+
+
+quoth = [sys.executable, "-m", "quoth"]
+for env in ({}, AVX2):
+    run(*quoth, "prepare", "--model", MODEL, env=env)
+print_machine()
+
+trial = {size: measure("peer-pipeline", 32, size).result["rate"] for size in (1, 4, 16)}
+best_size = max(trial, key=trial.get)
+print(f"The peer's questions per second by batch size: {trial}\n")
+print_row("Measure", "Quoth", "transformers 4.57", "Ratio")
+print_row(*["---"] * 4)
+
+peer, many = measure("peer-pipeline", batch_size=best_size), measure("ask_many")
+single = peer if best_size == 1 else measure("peer-pipeline")
+compare("`ask_many`, questions/s", many.result["rate"], peer.result["rate"])
+command = run(*quoth, "predict", questions(len(examples)), "-o", Path(scratch.name, "out.json"))
+compare(
+    "`quoth predict` with its start, questions/s",
+    len(examples) / command.seconds,
+    peer.result["rate"],
+)
+compare("`ask`, one at a time, questions/s", measure("ask").result["rate"], single.result["rate"])
+drop_in = measure("pipeline")
+compare("`pipeline` in float32, questions/s", drop_in.result["rate"], peer.result["rate"])
+starts = [
+    statistics.median(measure(system, 1).seconds for _ in range(3))
+    for system in ("ask", "peer-pipeline")
+]
+compare("Process start to first answer and exit, s", *starts, lower_is_better=True)
+compare("Peak memory, MB", many.peak_megabytes, peer.peak_megabytes, lower_is_better=True)
+rates = [
+    measure(s, len(examples) // 3, env=AVX2).result["rate"] for s in ("ask_many", "peer-pipeline")
+]
+compare("`ask_many`, both held to AVX2, questions/s", *rates)
+
+tokenizer = Tokenizer(find_model(MODEL), verbatim=True)
+pairs = [
+    (ours, theirs)
+    for e, ours, theirs in zip(
+        examples, drop_in.result["answers"], peer.result["answers"], strict=True
+    )
+    if len(tokenizer.encode(e.question))
+    + len(tokenizer.encode(e.context))
+    + tokenizer.special_count
+    <= 384
+]
+same = [(a, b) for a, b in pairs if (a["start"], a["end"]) == (b["start"], b["end"])]
+gaps = [abs(a["score"] - b["score"]) for a, b in same]
+print(
+    f"\n`pipeline` gives the peer's span on {len(same)} of {len(pairs)} single-window questions; "
+    f"{sum(gap <= 1e-3 for gap in gaps)} scores are within 1e-3, and the largest gap is {max(gaps):.1e}."
+)
