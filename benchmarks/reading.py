@@ -99,5 +99,5 @@ same = [(a, b) for a, b in pairs if (a["start"], a["end"]) == (b["start"], b["en
 gaps = [abs(a["score"] - b["score"]) for a, b in same]
 print(
     f"\n`pipeline` gives the peer's span on {len(same)} of {len(pairs)} single-window questions; "
-    f"{sum(gap <= 1e-3 for gap in gaps)} scores are within 1e-3, and the largest gap is {max(gaps):.1e}."
+    f"{sum(gap <= 1e-3 for gap in gaps)} scores are within 1e-3; largest gap {max(gaps):.1e}."
 )

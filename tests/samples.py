@@ -24,7 +24,8 @@ def write_docx(path):
     document.add_heading("Dams")
     paragraph = document.add_paragraph("Built by ")
     for change, tag, text in (("del", "delText", "Bo"), ("ins", "t", "Ada")):
-        xml = f"<w:{change} {docx.oxml.ns.nsdecls('w')}><w:r><w:{tag}>{text}</w:{tag}></w:r></w:{change}>"
+        run = f"<w:r><w:{tag}>{text}</w:{tag}></w:r>"
+        xml = f"<w:{change} {docx.oxml.ns.nsdecls('w')}>{run}</w:{change}>"
         paragraph._p.append(docx.oxml.parse_xml(xml))
     cells = document.add_table(1, 2).rows[0].cells
     cells[0].text, cells[1].text = "Height", "40 m"

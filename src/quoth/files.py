@@ -31,19 +31,19 @@ def check_file(path: Path, limit: int) -> None:
     check_size(path.stat().st_size, limit, path)
 
 
-def detect_encoding(content: bytes, name: object) -> str:
+def decode(content: bytes, name: object) -> str:
     import chardet
 
-    encoding = chardet.detect(content, max_bytes=len(content) or 1, prefer_superset=True)[
-        "encoding"
-    ]
-    if encoding is None:
+    uncoloured = content.replace(b"\x1b", b" ")  # a log's colour codes do not make it binary
+    guess = chardet.detect(
+        uncoloured,
+        max_bytes=len(content) or 1,
+        prefer_superset=True,
+        exclude_encodings=["hz", "utf-7"],
+    )
+    if guess["encoding"] is None:
         raise InputError(f"{name} is a binary file, not text")
-    return encoding
-
-
-def decode(content: bytes, name: object) -> str:
-    return content.decode(detect_encoding(content, name), "replace")
+    return content.decode(guess["encoding"], "replace")
 
 
 def read_text(path: Path, limit: int = 1000 * MEGABYTE) -> str:
@@ -52,11 +52,10 @@ def read_text(path: Path, limit: int = 1000 * MEGABYTE) -> str:
 
 
 def read_json(path: Path) -> Any:
+    check_file(path, 1000 * MEGABYTE)
     try:
-        return json.loads(read_text(path))
+        return json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
-        if isinstance(error, InputError):
-            raise
         raise InputError(f"{path} is not valid JSON: {error}") from error
 
 

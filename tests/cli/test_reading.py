@@ -31,7 +31,7 @@ def test_ask_json_from_standard_input(cli, tiny):
 
 
 def test_a_document_cannot_drive_the_terminal(cli, tiny):
-    text = "Ada [/bold] built \x1b[2J the dam, as everyone in the valley knows very well by now, after so many years"
+    text = "Ada [/bold] built \x1b[2J the dam, as everyone in the valley knows very well"
     shown = cli("ask", "Who?", "-", "-m", tiny(), "-k", 2, stdin=text).stdout
     assert "\x1b" not in shown
     assert "\ufffd" in shown

@@ -14,7 +14,7 @@ from quoth.engines.engine import EngineOptions
 from quoth.engines.loading import load_engine
 from quoth.engines.runtime import has_bfloat16
 from quoth.engines.tokenizer import Tokenizer
-from quoth.engines.torch_engine import TorchEngine
+from quoth.engines.torch_engine import load_torch_engine
 from tests.tiny import PASSAGES, TOKENIZER_OF
 
 FAST = ["bert", "roberta", "xlm-roberta", "camembert", "distilbert", "electra"]
@@ -41,7 +41,7 @@ def logits(folder, device=None, **options):
     tokenizer, checkpoint = Tokenizer(folder), Checkpoint(folder, "tiny")
     options = EngineOptions(**{"precision": "float32", "device": "cpu"} | options)
     if device:
-        engine = TorchEngine(checkpoint, tokenizer, device, options)
+        engine = load_torch_engine(checkpoint, tokenizer, device, options)
     else:
         engine = load_engine(checkpoint, tokenizer, options)
     return list(engine.run(tokenizer.pair(*(tokenizer.encode(t).ids for t in p)) for p in PAIRS))

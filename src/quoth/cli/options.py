@@ -1,5 +1,6 @@
 """Options that mean the same in every command."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -23,3 +24,8 @@ Overlap = Annotated[int | None, Option(help="Tokens shared by neighbouring windo
 MaxAnswerLength = Annotated[int | None, Option(help="The longest answer, in tokens.")]
 Threshold = Annotated[float | None, Option(help="Above 0 abstains more, below 0 less.")]
 Exhaustive = Annotated[bool, Option("--exhaustive", help="Read every window.")]
+
+
+def is_first_process() -> bool:
+    """Under torchrun every process runs the command, and one speaks for them."""
+    return os.environ.get("RANK", "0") == "0"

@@ -2,7 +2,7 @@
 
 from quoth.data.dataset import Data, Dataset, as_dataset, load
 from quoth.data.example import Example, Label, Rejection
-from quoth.data.writing import save, save_rejections
+from quoth.data.writing import save, save_parts, save_rejections
 
 __all__ = [
     "Data",
@@ -13,5 +13,6 @@ __all__ = [
     "as_dataset",
     "load",
     "save",
+    "save_parts",
     "save_rejections",
 ]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -29,29 +30,39 @@ def weight_files(folder: Path) -> list[Path]:
 
 
 def find_model(
-    name: str, *, revision: str | None = None, token: str | bool | None = None, update: bool = False
+    name: str,
+    *,
+    revision: str | None = None,
+    token: str | bool | None = None,
+    update: bool = False,
+    with_weights: bool = True,
 ) -> Path:
     """The folder that holds `name`. A cached model is used without asking the network."""
     if name and (folder := Path(name).expanduser()).is_dir():
         return folder
-    from huggingface_hub import constants, try_to_load_from_cache
-    from huggingface_hub.errors import HFValidationError
+    if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name, re.ASCII):
+        raise ModelError(f"{name!r} is neither a model folder nor a Hub id. Check it")
+    from huggingface_hub import constants
 
     constants.HF_HUB_DISABLE_TELEMETRY = True  # in case the program loaded it before Quoth
-    try:
-        config = try_to_load_from_cache(name, "config.json", revision=revision)
-    except HFValidationError:
-        raise ModelError(f"{name!r} is neither a model folder nor a Hub id. Check it") from None
-    if isinstance(config, str) and not update and _is_whole(Path(config).parent):
-        return Path(config).parent
-    return _download(name, revision, token)
+    # The cache's documented layout, read directly: the library's lookup takes 0.4 s to import.
+    cached = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
+    reference = cached / "refs" / (revision or "main")
+    commit = reference.read_text().strip() if reference.is_file() else revision
+    if commit and not update and _is_whole(folder := cached / "snapshots" / commit, with_weights):
+        return folder
+    return _download(name, revision, token, with_weights)
 
 
-def _is_whole(folder: Path) -> bool:
-    return bool(weight_files(folder)) and any(any(folder.glob(name)) for name in VOCABULARIES)
+def _is_whole(folder: Path, with_weights: bool) -> bool:
+    has_vocabulary = any(any(folder.glob(name)) for name in VOCABULARIES)
+    has_config = (folder / "config.json").is_file()
+    return has_config and has_vocabulary and (not with_weights or bool(weight_files(folder)))
 
 
-def _download(name: str, revision: str | None, token: str | bool | None) -> Path:
+def _download(
+    name: str, revision: str | None, token: str | bool | None, with_weights: bool
+) -> Path:
     from huggingface_hub import hf_hub_download, model_info
 
     timeout = float(os.environ.get("QUOTH_HUB_TIMEOUT", "20"))
@@ -62,10 +73,11 @@ def _download(name: str, revision: str | None, token: str | bool | None) -> Path
         weights = [file for file in files if fnmatch(file, "model*.safetensors")] or [
             file for file in files if fnmatch(file, "pytorch_model*.bin")
         ]
-        # Weights come last, so that their presence in the cache proves the download whole.
+        # The vocabulary and the weights come last, so that in the cache they prove it whole.
+        small.sort(key=lambda file: any(fnmatch(file, kind) for kind in VOCABULARIES))
         paths = [
             hf_hub_download(name, file, revision=revision, token=token, etag_timeout=timeout)
-            for file in small + weights
+            for file in small + weights * with_weights
         ]
     except Exception as error:  # the HTTP client's errors differ between huggingface_hub releases
         raise DownloadError(f"Cannot download {name}: {_explain(error)}") from error

@@ -18,9 +18,9 @@ def load_engine(checkpoint: Checkpoint, tokenizer: Tokenizer, options: EngineOpt
         return load_cpu_engine(checkpoint, tokenizer, options)
     purpose = f"Running a {checkpoint.config.get('model_type')} model on {device}"
     require_extra("train", purpose, "torch", "transformers")
-    from quoth.engines.torch_engine import TorchEngine
+    from quoth.engines.torch_engine import load_torch_engine
 
-    return TorchEngine(checkpoint, tokenizer, device, options)
+    return load_torch_engine(checkpoint, tokenizer, device, options)
 
 
 def best_device() -> str:

@@ -73,7 +73,10 @@ def _int8_linears(states: Node, maps: Sequence[Affine], seen: Channels, limit: i
     token_peak = ops.reduce_max(ops.abs(smooth), constant([-1], np.int64), True)
     token_scale = ops.maximum(token_peak, constant(_TINY))
     bounds = [constant(bound) for bound in (-128 / 127, 1, -128 / 127, 1)]
-    quantized = ops.fake_quantize(ops.divide(smooth, token_scale), *bounds, 256)
+    unit = ops.divide(smooth, token_scale)
+    # Without VNNI, OpenVINO's int8 convolutions are twice as fast as its matrix products.
+    as_image = limit < 127
+    quantized = ops.fake_quantize(_to_image(unit) if as_image else unit, *bounds, 256)
 
     outputs = []
     for weight, bias in maps:
@@ -81,7 +84,23 @@ def _int8_linears(states: Node, maps: Sequence[Affine], seen: Channels, limit: i
         step = np.abs(scaled).max(axis=1, keepdims=True) / limit + _TINY**2
         levels = np.round(scaled / step)
         rounding_drift = (scaled - levels * step) @ (seen.mean / smoothing)
+        if as_image:
+            levels, step = levels[..., None, None], step[..., None, None]
         stored = ops.multiply(ops.convert(constant(levels, np.int8), np.float32), constant(step))
-        product = ops.multiply(ops.matmul(quantized, stored, False, True), token_scale)
-        outputs.append(add_bias(product, bias + rounding_drift))
+        product = (
+            _convolve(quantized, stored) if as_image else ops.matmul(quantized, stored, False, True)
+        )
+        outputs.append(add_bias(ops.multiply(product, token_scale), bias + rounding_drift))
     return outputs
+
+
+def _to_image(states: Node) -> Node:
+    """`[1, tokens, channels]` as `[1, channels, 1, tokens]`."""
+    row = ops.unsqueeze(states, constant([1], np.int64))
+    return ops.transpose(row, constant([0, 3, 1, 2], np.int64))
+
+
+def _convolve(image: Node, kernel: Node) -> Node:
+    output = ops.convolution(image, kernel, [1, 1], [0, 0], [0, 0], [1, 1])
+    row = ops.transpose(output, constant([0, 2, 3, 1], np.int64))
+    return ops.squeeze(row, constant([1], np.int64))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from tokenizers import Regex, normalizers
 
 from quoth.engines.engine import Inputs, Integers
 from quoth.engines.vocabularies import load_backend
+from quoth.files import digest
 from quoth.text.scripts import is_inside_word, snap_to_graphemes, strip_span
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -82,6 +84,10 @@ class Tokenizer:
         self._control_ids = set(specials.values()) - {self.unknown_id}
         self._learn_template(specials.get("<cls>"))
         backend.post_processor = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self._backend.to_str())
 
     @property
     def vocabulary_size(self) -> int:

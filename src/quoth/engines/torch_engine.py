@@ -50,9 +50,10 @@ def find_device(name: str) -> torch.device:
         raise InputError(f"Cannot use the device {name!r}: {reason}. Try 'cpu'") from error
 
 
-def collate(sequences: Sequence[Inputs], model: Any) -> dict[str, torch.Tensor]:
+def collate(sequences: Sequence[Inputs], model: Any, multiple: int = 1) -> dict[str, torch.Tensor]:
     """Pad sequences into the arguments that `model` takes."""
-    shape = len(sequences), max(len(inputs.ids) for inputs in sequences)
+    longest = max(len(inputs.ids) for inputs in sequences)
+    shape = len(sequences), longest + -longest % multiple
     ids = np.full(shape, getattr(model.config, "pad_token_id", None) or 0, np.int64)
     types, mask = np.zeros_like(ids), np.zeros_like(ids)
     for row, inputs in enumerate(sequences):
@@ -64,29 +65,50 @@ def collate(sequences: Sequence[Inputs], model: Any) -> dict[str, torch.Tensor]:
     return {name: torch.from_numpy(value).to(model.device) for name, value in arguments.items()}
 
 
+def load_torch_engine(
+    checkpoint: Checkpoint, tokenizer: Tokenizer, device: str, options: EngineOptions
+) -> "TorchEngine":
+    target, precision = find_device(device), options.precision
+    if precision == "int8":
+        raise InputError("int8 is for BERT-family models on a CPU. Leave precision on 'auto'")
+    if precision == "auto":
+        is_fast = target.type == "cuda" and torch.cuda.is_bf16_supported(False)
+        precision = "bfloat16" if is_fast else "float32"
+    if options.threads:
+        torch.set_num_threads(options.threads)
+    is_reader = options.layer is None
+    engine = TorchEngine(
+        _load(checkpoint, with_head=is_reader).to(target), precision, options.layer
+    )
+    if is_reader:
+        engine.abstains = learnt_to_abstain(engine, load_probes(tokenizer, checkpoint.max_length))
+    return engine
+
+
+def autocast(device: torch.device, precision: str) -> torch.autocast:
+    dtype = torch.float16 if precision == "float16" else torch.bfloat16
+    return torch.autocast(device.type, dtype, enabled=precision != "float32")
+
+
+def choose_attention(model: Any, length: int) -> None:
+    """Left to itself, BigBird turns to full attention for good after one short input."""
+    config = model.config
+    if getattr(config, "attention_type", None) == "block_sparse":
+        is_long = length > (5 + 2 * config.num_random_blocks) * config.block_size
+        model.base_model.set_attention_type("block_sparse" if is_long else "original_full")
+
+
 class TorchEngine:
-    def __init__(
-        self, checkpoint: Checkpoint, tokenizer: Tokenizer, device: str, options: EngineOptions
-    ) -> None:
-        target = find_device(device)
-        self.device = str(target)
-        self.precision = options.precision
-        if self.precision == "int8":
-            raise InputError("int8 is for BERT-family models on a CPU. Leave precision on 'auto'")
-        if self.precision == "auto":
-            is_fast = target.type == "cuda" and torch.cuda.is_bf16_supported(False)
-            self.precision = "bfloat16" if is_fast else "float32"
-        if options.threads:
-            torch.set_num_threads(options.threads)
-        self._layer = options.layer
-        self._model = _load(checkpoint, with_head=self._layer is None).to(target).eval()
-        self._is_sparse = getattr(self._model.config, "attention_type", None) == "block_sparse"
+    def __init__(self, model: Any, precision: str, layer: int | None = None) -> None:
+        self.device = str(model.device)
+        self.precision = precision
+        self.abstains = False
+        self._model = model.eval()
+        self._layer = layer
         # On a CPU, padding costs more than batching saves. BigBird's blocks depend on the padding.
-        self._batch_tokens = 0 if target.type == "cpu" or self._is_sparse else _BATCH_TOKENS
+        is_alone = model.device.type == "cpu" or model.config.model_type == "big_bird"
+        self._batch_tokens = 0 if is_alone else _BATCH_TOKENS
         self._running = threading.Lock()
-        self.abstains = self._layer is None and learnt_to_abstain(
-            self, load_probes(tokenizer, checkpoint.max_length)
-        )
 
     def run(self, sequences: Iterable[Inputs]) -> Iterator[Floats]:
         remaining = iter(sequences)
@@ -101,12 +123,8 @@ class TorchEngine:
 
     def _forward(self, batch: list[Inputs]) -> list[Floats]:
         arguments = collate(batch, self._model)
-        reduced = torch.autocast(
-            self._model.device.type, torch.bfloat16, enabled=self.precision == "bfloat16"
-        )
-        with self._running, torch.inference_mode(), reduced:
-            if self._is_sparse:
-                self._choose_attention(len(batch[0].ids))
+        with self._running, torch.no_grad(), autocast(self._model.device, self.precision):
+            choose_attention(self._model, len(batch[0].ids))
             if self._layer is None:
                 result = self._model(**arguments)
                 output = torch.stack([result.start_logits, result.end_logits], dim=-1)
@@ -115,12 +133,6 @@ class TorchEngine:
                 output = states[min(self._layer, len(states) - 1)]
         rows = output.float().cpu().numpy()
         return [row[: len(inputs.ids)] for row, inputs in zip(rows, batch, strict=True)]
-
-    def _choose_attention(self, length: int) -> None:
-        """Left to itself, BigBird turns to full attention for good after one short input."""
-        config = self._model.config
-        is_long = length > (5 + 2 * config.num_random_blocks) * config.block_size
-        self._model.base_model.set_attention_type("block_sparse" if is_long else "original_full")
 
 
 def _load(checkpoint: Checkpoint, *, with_head: bool) -> Any:

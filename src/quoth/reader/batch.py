@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice, tee
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,6 @@ from quoth.errors import InputError, name_some, warn
 from quoth.files import StrPath, check_output, digest
 from quoth.journal import open_journal
 from quoth.progress import progress
-from quoth.reader.answer import Answer
 from quoth.reader.reader import Reader
 from quoth.scoring.report import no_labels, score
 from quoth.version import __version__
@@ -56,11 +55,10 @@ def predict(
     models = reader.describe((example.question, example.context) for example in dataset)
     job = digest(__version__, survey.fingerprint, models, reader.language, exhaustive)
     with open_journal(path, job) as journal:
-        for example, answer in _answer(dataset, reader, exhaustive, survey.total, len(journal)):
-            fields = {
-                name: getattr(answer, name) for name in ("text", "start", "end", "confidence")
-            }
-            journal.append({"id": example.id, "question": example.question} | fields)
+        for row in prediction_rows(
+            dataset, reader, total=survey.total, done=len(journal), exhaustive=exhaustive
+        ):
+            journal.append(row)
         write_predictions(journal, path, kaggle=kaggle)
     return survey.total
 
@@ -81,8 +79,8 @@ def evaluate(
         return _score_predictions(dataset, predictions, survey)
     reader = reader or Reader()
     models = reader.describe((example.question, example.context) for example in dataset)
-    answers = _answer(dataset, reader, exhaustive, survey.total)
-    scores = score((example, answer.text) for example, answer in answers)
+    rows = prediction_rows(dataset, reader, total=survey.total, exhaustive=exhaustive)
+    scores = score(zip(dataset, (row["text"] for row in rows), strict=True))
     for model in models:
         scores["signature"] += (
             "|model:{model}@{fingerprint:.8}|precision:{precision}"
@@ -108,13 +106,23 @@ def _survey(dataset: Dataset) -> _Survey:
     return _Survey(total, labelled, repeated, fingerprint.hexdigest())
 
 
-def _answer(
-    dataset: Dataset, reader: Reader, exhaustive: bool, total: int, done: int = 0
-) -> Iterator[tuple[Example, Answer]]:
-    ahead, behind = tee(islice(dataset, done, None))
+def prediction_rows(
+    examples: Iterable[Example],
+    reader: Reader,
+    *,
+    total: int,
+    done: int = 0,
+    exhaustive: bool = False,
+) -> Iterator[dict[str, Any]]:
+    """A row for each example after the first `done`."""
+    ahead, behind = tee(islice(examples, done, None))
     answers = reader.stream(((e.question, e.context) for e in ahead), exhaustive=exhaustive)
     results = zip(behind, answers, strict=True)
-    yield from progress(results, "Answering", unit="questions", total=total, initial=done)
+    for example, answer in progress(
+        results, "Answering", unit="questions", total=total, initial=done
+    ):
+        fields = {name: getattr(answer, name) for name in ("text", "start", "end", "confidence")}
+        yield {"id": example.id, "question": example.question} | fields
 
 
 def _score_predictions(

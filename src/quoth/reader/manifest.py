@@ -40,6 +40,13 @@ class Manifest:
         except (KeyError, TypeError) as error:
             raise ModelError(f"{path} has a missing or wrong entry: {error}") from error
 
+    def choose_windows(self, limit: int, length: int | None, overlap: int | None) -> WindowSettings:
+        """The caller's settings, or else the folder's, or else the defaults."""
+        if self.windows and length is None:
+            length = self.windows.length
+            overlap = self.windows.overlap if overlap is None else overlap
+        return WindowSettings.within(limit, length, overlap)
+
     def save(self, folder: Path) -> None:
         write_json(
             folder / MANIFEST, {"format_version": _FORMAT_VERSION, "kind": _KIND} | asdict(self)

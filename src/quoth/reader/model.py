@@ -16,7 +16,7 @@ from quoth.reader.answer import Answer, build_answer
 from quoth.reader.manifest import Manifest
 from quoth.spans.decoding import SpanDecoder
 from quoth.spans.reading import read
-from quoth.spans.windows import Window, Windower, WindowSettings
+from quoth.spans.windows import Window, Windower
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,11 +38,9 @@ class Model:
         folder = find_model(name, revision=options.revision, token=options.token)
         manifest = Manifest.load(folder)
         self._checkpoint = Checkpoint(folder, name)
-        length, overlap = options.window_length, options.overlap
-        if manifest.windows and length is None:
-            length = manifest.windows.length
-            overlap = manifest.windows.overlap if overlap is None else overlap
-        windows = WindowSettings.within(self._checkpoint.max_length, length, overlap)
+        windows = manifest.choose_windows(
+            self._checkpoint.max_length, options.window_length, options.overlap
+        )
         self._decoding = manifest.decoding
         if options.max_answer_length is not None:
             self._decoding = replace(self._decoding, max_answer_length=options.max_answer_length)
@@ -80,8 +78,7 @@ class Model:
             tokenizer, lambda: [tokenizer.encode(document.text) for document in documents]
         )
         ids = self._windower.encode_question(question)
-        # In fractions of a window, so that the threshold does not jump when a text outgrows one.
-        extent = sum(map(len, tokens)) / self._windower.room(ids)
+        extent = self._windower.extent(ids, tokens)
         decoder = SpanDecoder(
             self._decoding, top_k=top_k, abstains=self._abstains, window_count=extent
         )

@@ -59,8 +59,13 @@ def ranked_spans(
 class Verdict(NamedTuple):
     spans: list[Span]
     """Best first, each with another text, scored by the probability that it is the answer."""
-    is_answered: bool
+    margin: float
+    """By how much the best span clears the threshold."""
     confidence: float
+
+    @property
+    def is_answered(self) -> bool:
+        return self.margin > 0
 
 
 class SpanDecoder:
@@ -101,17 +106,17 @@ class SpanDecoder:
     def verdict(self) -> Verdict:
         spans = list(self._best.values())
         if not spans:
-            return Verdict([], is_answered=False, confidence=1.0)
+            return Verdict([], margin=-math.inf, confidence=1.0)
         excess = spans[0].score - self._settings.threshold - _extra_margin(self._window_count)
-        answerable = (1 + math.tanh(excess / _TEMPERATURE / 2)) / 2 if self._abstains else 1.0
+        margin = excess if self._abstains else math.inf
+        answerable = (1 + math.tanh(margin / _TEMPERATURE / 2)) / 2
         weights = [math.exp(span.score - spans[0].score) for span in spans]
         scale = answerable / sum(weights[:_RIVALS])
         ranked = [
             span._replace(score=weight * scale)
             for span, weight in zip(spans[: self._top_k], weights, strict=False)
         ]
-        is_answered = excess > 0 or not self._abstains
-        return Verdict(ranked, is_answered, ranked[0].score if is_answered else 1 - answerable)
+        return Verdict(ranked, margin, ranked[0].score if margin > 0 else 1 - answerable)
 
 
 def _extra_margin(window_count: float) -> float:

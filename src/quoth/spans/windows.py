@@ -60,9 +60,13 @@ class Windower:
     tokenizer: Tokenizer
     settings: WindowSettings
 
-    def encode_question(self, question: str) -> Integers:
+    @property
+    def question_limit(self) -> int:
         space = self.settings.length - self.tokenizer.special_count
-        limit = min(self.settings.max_question_length, space // 2)
+        return min(self.settings.max_question_length, space // 2)
+
+    def encode_question(self, question: str) -> Integers:
+        limit = self.question_limit
         ids = self.tokenizer.encode(question).ids
         if len(ids) > limit:
             ids = self.tokenizer.encode(" ".join(question.split())).ids
@@ -73,6 +77,10 @@ class Windower:
     def room(self, question: Integers) -> int:
         """How many tokens of context fit beside the question."""
         return self.settings.length - self.tokenizer.special_count - len(question)
+
+    def extent(self, question: Integers, documents: Sequence[Tokens]) -> float:
+        """How many windows the text would fill with no overlap, in fractions of a window."""
+        return sum(map(len, documents)) / self.room(question)
 
     def starts(self, question: Integers, token_count: int) -> range:
         """Where each window begins. Together they cover every token."""

@@ -1,0 +1,122 @@
+"""From the user's files to a stage's training and validation examples."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any
+
+from quoth.corpus.provenance import pair_keys
+from quoth.corpus.splitting import partition
+from quoth.corpus.synthesis import make_negatives
+from quoth.data import Data, Example, as_dataset
+from quoth.errors import InputError, name_some, warn
+from quoth.files import digest
+from quoth.scoring.report import no_labels
+from quoth.training.features import fingerprint
+from quoth.training.settings import TrainSettings
+
+# Enough to tell checkpoints apart; more would only take time from training.
+_MOST_VALIDATION = 2000
+_FEWEST_VALIDATION = 50
+_SECONDS_PER_VALIDATION_QUESTION = 8
+_SYNTHETIC_KINDS = ("similar", "random", "entity", "number")
+
+
+@dataclass(frozen=True)
+class Material:
+    sources: list[str]
+    training: list[Example]
+    validation: list[Example]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(fingerprint(self.training), fingerprint(self.validation))
+
+    def describe(self) -> dict[str, Any]:
+        def counts(examples: list[Example]) -> dict[str, int]:
+            return {
+                "questions": len(examples),
+                "unanswerable": sum(example.is_unanswerable for example in examples),
+                "synthetic": sum(bool(example.meta.get("synthetic")) for example in examples),
+            }
+
+        parts = {"training": counts(self.training), "validation": counts(self.validation)}
+        return {"sources": self.sources, "fingerprint": self.fingerprint} | parts
+
+
+def as_sources(data: Data | Sequence[Data]) -> Sequence[Data]:
+    """One data set or several, as several."""
+    is_several = isinstance(data, list | tuple) and data and not isinstance(data[0], Example)
+    return data if is_several else [data]  # type: ignore[return-value,list-item]
+
+
+def read_labelled(sources: Sequence[Data]) -> Material:
+    """All the labelled examples, as training material that is not yet split."""
+    names, examples = [], []
+    for dataset in map(as_dataset, sources):
+        rows = dataset.read()
+        labelled = [example for example in rows if example.is_labelled]
+        if not labelled:
+            raise no_labels(dataset.name)
+        if len(labelled) < len(rows):
+            warn(f"{dataset.name}: left out {len(rows) - len(labelled):,} unlabelled questions")
+        names.append(PurePath(dataset.name).name)
+        examples += labelled
+    return Material(names, examples, [])
+
+
+def make_ready(material: Material, validation: Data | None, settings: TrainSettings) -> Material:
+    """Hold out validation documents if none are given, and add unanswerables if there are none."""
+    training = material.training
+    if validation is None:
+        held_out, training = _hold_out(training, settings)
+    else:
+        held_out = read_labelled([validation]).training
+    if lost := [example.id for example in training if example.lost and not example.answers]:
+        warn(f"Left out {len(lost):,} questions with answers not in their text: {name_some(lost)}")
+    training = [example for example in training if example.answers or not example.lost]
+    if not any(example.answers for example in training):
+        raise InputError("No training question has an answer in its text. See `quoth data check`")
+    if settings.time_limit:
+        most = max(_FEWEST_VALIDATION, int(settings.time_limit / _SECONDS_PER_VALIDATION_QUESTION))
+        kept = random.Random(settings.seed).sample(range(len(held_out)), min(most, len(held_out)))
+        held_out = [held_out[index] for index in sorted(kept)]
+    return replace(
+        material,
+        training=_with_unanswerables(training, settings),
+        validation=_with_unanswerables(held_out, settings),
+    )
+
+
+def _hold_out(examples: list[Example], settings: TrainSettings) -> list[list[Example]]:
+    shares = [min(settings.validation_share, _MOST_VALIDATION / len(examples))]
+    for by in ("document", "context", "question"):
+        try:
+            parts = partition(examples, shares, by=by, seed=settings.seed)
+        except InputError:
+            continue
+        if by != "document":
+            warn(f"The data is one document, so validation is split by {by}, and will flatter")
+        return parts
+    raise InputError("One question is too few to train on and validate with")
+
+
+def _with_unanswerables(examples: list[Example], settings: TrainSettings) -> list[Example]:
+    if not settings.synthetic or any(example.is_unanswerable for example in examples):
+        return examples
+    count = max(1, round(len(examples) * settings.synthetic / (1 - settings.synthetic)))
+    return examples + make_negatives(examples, count, _SYNTHETIC_KINDS, settings.seed)
+
+
+def shared_contexts(training: Sequence[Example], validation: Sequence[Example]) -> list[str]:
+    """The ids of validation questions whose context is also trained on."""
+    seen = {context for context, _ in pair_keys(training)}
+    keyed = zip(validation, pair_keys(validation), strict=True)
+    if ids := [example.id for example, (context, _) in keyed if context in seen]:
+        warn(
+            f"{len(ids):,} validation questions have a context that is also trained on, so the "
+            f"scores will flatter: {name_some(ids)}"
+        )
+    return ids
