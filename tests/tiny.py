@@ -4,6 +4,7 @@ import json
 import tomllib
 from importlib.resources import files
 
+import sentencepiece
 import torch
 import transformers
 from tokenizers import (
@@ -113,3 +114,47 @@ def write_squad(path, rows):
         articles.append({"paragraphs": [{"context": context, "qas": [entry]}]})
     path.write_text(json.dumps({"version": "v2.0", "data": articles}))
     return path
+
+
+def save_translator(architecture, folder):
+    folder.mkdir()
+    if architecture == "bart":
+        save_tokenizer("bpe", folder)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    else:
+        pieces, vocabulary = str(folder / "pieces.model"), folder / "vocab.json"
+        save_sentencepiece(pieces)
+        known = sentencepiece.SentencePieceProcessor(pieces).id_to_piece(list(range(3, 800)))
+        is_marian = architecture == "marian"
+        names = (
+            ["</s>", "<unk>", *known, "<pad>"]
+            if is_marian
+            else ["<s>", "<pad>", "</s>", "<unk>", *known]
+        )
+        vocabulary.write_text(json.dumps({name: id_ for id_, name in enumerate(names)}))
+        if is_marian:
+            tokenizer = transformers.MarianTokenizer(pieces, pieces, str(vocabulary))
+        else:
+            tokenizer = transformers.M2M100Tokenizer(str(vocabulary), pieces)
+        tokenizer.save_pretrained(folder)
+    sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 32}
+    config = transformers.AutoConfig.for_model(
+        architecture,
+        vocab_size=len(tokenizer) + 8 * (architecture == "m2m_100"),
+        d_model=16,
+        max_position_embeddings=128,
+        pad_token_id=tokenizer.pad_token_id,
+        eos_token_id=tokenizer.eos_token_id,
+        decoder_start_token_id=tokenizer.pad_token_id,
+        **{f"{side}_{name}": n for side in ("encoder", "decoder") for name, n in sizes.items()},
+    )
+    torch.manual_seed(0)
+    transformers.AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder)
+    return folder
+
+
+def save_sentencepiece(path):
+    with open(path, "wb") as file:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(CORPUS), model_writer=file, vocab_size=800, minloglevel=2
+        )

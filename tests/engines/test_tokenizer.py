@@ -3,7 +3,6 @@ import shutil
 import unicodedata
 
 import pytest
-import sentencepiece
 import tokenizers
 import transformers
 from hypothesis import given
@@ -12,7 +11,7 @@ from hypothesis import strategies as st
 from quoth.engines.hub import find_model
 from quoth.engines.tokenizer import Tokenizer
 from tests.conftest import DEFAULT_MODEL
-from tests.tiny import CORPUS
+from tests.tiny import CORPUS, save_sentencepiece
 
 
 @pytest.fixture(scope="module", params=["bert", "roberta", "xlm-roberta"])
@@ -94,10 +93,7 @@ def test_wordpiece_without_tokenizer_json(tiny, tmp_path, lower):
 
 @pytest.mark.parametrize("architecture", ["xlm-roberta", "camembert"])
 def test_sentencepiece_without_tokenizer_json(tiny, tmp_path, architecture):
-    with (tmp_path / "sentencepiece.bpe.model").open("wb") as file:
-        sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=iter(CORPUS), model_writer=file, vocab_size=800, minloglevel=2
-        )
+    save_sentencepiece(tmp_path / "sentencepiece.bpe.model")
     shutil.copy(tiny(architecture) / "config.json", tmp_path)
     assert_matches_transformers(tmp_path)
 

@@ -1,6 +1,6 @@
 """quoth data: work on corpora."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,6 +20,8 @@ app = typer.Typer(help="Check, convert, mix, split and translate data sets.", no
 Format = Annotated[
     str | None, Option(help="squad, jsonl, parquet, csv or label-studio; else by the suffix.")
 ]
+Method = Annotated[str, Option(help="contextual, or the paper's word-overlap.")]
+MinConfidence = Annotated[float | None, Option(help="Leave out alignments below this; 0.3.")]
 Rejected = Annotated[Path | None, Option(help="Write the rows left out, with reasons, to a CSV.")]
 
 
@@ -43,15 +45,13 @@ def _datasets(context: typer.Context, names: Sequence[str]) -> "list[Dataset]":
 def _finish(
     context: typer.Context,
     datasets: "list[Dataset]",
-    examples: "Iterable[Example]",
-    rejections: "Sequence[Rejection]" = (),
+    outcome: "tuple[int, list[Rejection]]",
 ) -> None:
-    """Write the output and the sheet of rejected rows, and say what they hold."""
-    from quoth.data import save, save_rejections
+    """Write the sheet of rejected rows, and say what the output holds."""
+    from quoth.data import save_rejections
 
-    given = context.params
-    written, unplaced = save(examples, given["output"], format=given.get("format"))
-    left_out = [*(r for dataset in datasets for r in dataset.rejections), *rejections, *unplaced]
+    given, (written, rejections) = context.params, outcome
+    left_out = [*(r for dataset in datasets for r in dataset.rejections), *rejections]
     if given.get("rejected"):
         save_rejections(left_out, given["rejected"])
     facts = {
@@ -132,10 +132,12 @@ def convert(
     as_json: options.Json = False,
 ) -> None:
     """Write a data set in another format, with its offsets repaired."""
+    from quoth.data import save
     from quoth.progress import progress
 
     [dataset] = _datasets(context, [data])
-    _finish(context, [dataset], progress(dataset, "Converting", unit="questions"))
+    examples = progress(dataset, "Converting", unit="questions")
+    _finish(context, [dataset], save(examples, output, format=format))
     dataset.report()
 
 
@@ -156,6 +158,7 @@ def mix(
 ) -> None:
     """Join data sets, sampling or repeating each by its weight."""
     from quoth import corpus
+    from quoth.data import save
 
     try:
         numbers = list(map(float, weights.split(","))) if weights else None
@@ -169,7 +172,7 @@ def mix(
         deduplicate=deduplicate,
         seed=seed,
     )
-    _finish(context, datasets, mixed)
+    _finish(context, datasets, save(mixed, output, format=format))
 
 
 @app.command()
@@ -231,10 +234,86 @@ def negatives(
 ) -> None:
     """Add synthetic unanswerable questions."""
     from quoth import corpus
+    from quoth.data import save
 
     datasets = _datasets(context, [data])
     originals = corpus.pool(datasets)
     made = corpus.negatives(
         originals, share=share, kinds=kinds.replace(",", " ").split(), seed=seed
     )
-    _finish(context, datasets, made if only_new else originals + made)
+    _finish(context, datasets, save(made if only_new else originals + made, output, format=format))
+
+
+@app.command()
+def translate(
+    context: typer.Context,
+    data: options.Source,
+    output: options.Output,
+    to: Annotated[str, Option(help="The language to translate into.")],
+    language: Annotated[str | None, Option("--from", "--language", help="Else detected.")] = None,
+    model: Annotated[
+        str | None, Option("--model", "-m", help="A translator; else OPUS-MT.")
+    ] = None,
+    prefix: Annotated[str | None, Option(help="Put before each sentence, as >>es<< is.")] = None,
+    beams: Annotated[int | None, Option(min=1, help="Else the model's own setting.")] = None,
+    method: Method = "contextual",
+    encoder: Annotated[str | None, Option(help="For aligning; multilingual BERT.")] = None,
+    min_confidence: MinConfidence = None,
+    rejected: Rejected = None,
+    device: options.Device = None,
+    columns: options.Columns = None,
+    limit: options.Limit = None,
+    as_json: options.Json = False,
+) -> None:
+    """Translate a data set and find its answers again. Run it again, and it resumes."""
+    from quoth import corpus
+
+    datasets = _datasets(context, [data])
+    outcome = corpus.translate(
+        datasets[0],
+        output,
+        to=to,
+        source=language,
+        model=model,
+        prefix=prefix,
+        beams=beams,
+        method=method,
+        encoder=encoder,
+        min_confidence=min_confidence,
+        device=device,
+    )
+    _finish(context, datasets, outcome)
+
+
+@app.command()
+def align(
+    context: typer.Context,
+    source: Annotated[str, Argument(help="The data with answers.")],
+    target: Annotated[str, Argument(help="Its translation, with the same question ids.")],
+    output: options.Output,
+    answers: Annotated[Path | None, Option(help="Translated answers, as {id: text}.")] = None,
+    method: Method = "contextual",
+    model: Annotated[str | None, Option("--model", "-m", help="Else multilingual BERT.")] = None,
+    min_confidence: MinConfidence = None,
+    rejected: Rejected = None,
+    device: options.Device = None,
+    columns: options.Columns = None,
+    limit: options.Limit = None,
+    as_json: options.Json = False,
+) -> None:
+    """Find SOURCE's answers in TARGET's translated contexts. TARGET's own are ignored."""
+    from quoth import corpus
+    from quoth.data import Dataset
+
+    original = _datasets(context, [source, target, *[str(answers)] * bool(answers)])[0]
+    outcome = corpus.align(
+        original,
+        Dataset(target, columns=columns),
+        output,
+        answers=answers,
+        method=method,
+        model=model,
+        min_confidence=min_confidence,
+        device=device,
+    )
+    _finish(context, [original], outcome)

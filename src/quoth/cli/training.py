@@ -19,14 +19,27 @@ Changes = Annotated[
 ]
 
 
-def _settings(context: typer.Context) -> dict[str, Any]:
-    """The training settings among the command's options."""
+Trackers = Annotated[list[str] | None, Option(help="Also log to tensorboard, mlflow, ...")]
+
+
+def _arguments(context: typer.Context) -> dict[str, Any]:
+    """What `train` and `tune` take alike, from the command's options."""
+    from quoth.data import Dataset
     from quoth.training import TrainSettings
 
-    known = vars(TrainSettings())
-    flags = {name: v for name, v in context.params.items() if name in known and v is not None}
-    changes = (change.partition("=") for change in context.params["changes"] or ())
-    return flags | {name.replace("-", "_"): value for name, _, value in changes}
+    given, known = context.params, vars(TrainSettings())
+    reading = {name: given[name] for name in ("columns", "language")}
+    flags = {name: value for name, value in given.items() if name in known and value is not None}
+    pairs = (change.partition("=") for change in given["changes"] or ())
+    changes = {name.replace("-", "_"): value for name, _, value in pairs}
+    TrainSettings().updated(changes)  # so that --set cannot reach the other arguments
+    return {
+        "data": [Dataset(name, **reading, limit=given["limit"]) for name in given["data"]],
+        "validation": given["validation"] and Dataset(given["validation"], **reading),
+        "trackers": given["tracker"] or (),
+        **{name: given[name] for name in ("output", "model", "revision", "device")},
+        **(flags | changes),
+    }
 
 
 @app.command()
@@ -50,9 +63,7 @@ def train(
     overlap: options.Overlap = None,
     seed: options.Seed = 0,
     changes: Changes = None,
-    tracker: Annotated[
-        list[str] | None, Option(help="Also log to tensorboard, mlflow, ...")
-    ] = None,
+    tracker: Trackers = None,
     device: options.Device = None,
     columns: options.Columns = None,
     language: options.Language = None,
@@ -61,20 +72,9 @@ def train(
 ) -> None:
     """Fine-tune a reader. Run it again after an interruption, and it resumes."""
     from quoth import training
-    from quoth.data import Dataset
 
-    result = training.train(
-        [Dataset(name, columns=columns, language=language, limit=limit) for name in data],
-        output,
-        model=model,
-        revision=revision,
-        validation=validation and Dataset(validation, columns=columns, language=language),
-        stages=list(map(training.Stage.parse, stage or ())),
-        folds=folds,
-        device=device,
-        trackers=tracker or (),
-        **_settings(context),
-    )
+    stages = list(map(training.Stage.parse, stage or ()))
+    result = training.train(**_arguments(context), stages=stages, folds=folds)
     if options.is_first_process():
         print_json(result) if as_json else _show_runs(result)
 
@@ -93,3 +93,50 @@ def _show_runs(result: dict[str, Any]) -> None:
     print_table(header, rows)
     out_of_fold = {"out-of-fold F1": result["out_of_fold"]["f1"]} if result["out_of_fold"] else {}
     print_facts(out_of_fold | {"saved in": result["output"]}, as_json=False)
+
+
+@app.command()
+def tune(
+    context: typer.Context,
+    data: options.Sources,
+    output: options.Output,
+    model: Base = None,
+    revision: options.Revision = None,
+    validation: Validation = None,
+    preset: Annotated[str, Option(help="quick, phase-one, phase-two-v1, phase-two-v2.")] = "quick",
+    search: Annotated[list[str] | None, Option(help="Also search sam or windows.")] = None,
+    trials: Annotated[int | None, Option(help="In all, over every worker.")] = None,
+    keep: Annotated[int, Option(help="How many of the best readers stay on disk.")] = 1,
+    storage: Annotated[
+        str | None, Option(envvar="QUOTH_STUDY_STORAGE", help="postgresql://...; else SQLite.")
+    ] = None,
+    study: Annotated[str, Option(help="Its name in the database.")] = "quoth",
+    time_limit: Annotated[float | None, Option(metavar="SECONDS", help="For each trial.")] = None,
+    seed: options.Seed = 0,
+    changes: Changes = None,
+    tracker: Trackers = None,
+    device: options.Device = None,
+    columns: options.Columns = None,
+    language: options.Language = None,
+    limit: options.Limit = None,
+    as_json: options.Json = False,
+) -> None:
+    """Search for training settings. Run it again to resume, or elsewhere to share the work."""
+    from quoth import training
+
+    result = training.tune(
+        **_arguments(context),
+        preset=preset,
+        search=search or (),
+        trials=trials,
+        keep=keep,
+        storage=storage,
+        study=study,
+    )
+    if as_json:
+        print_json(result)
+        return
+    keys = ["number", "state", "f1", "settings"]
+    print_table(keys, ([trial[key] for key in keys] for trial in result["trials"]))
+    best = result["best"] and result["best"]["number"]
+    print_facts({"best trial": best, "saved in": result["output"]}, as_json=False)

@@ -1,7 +1,9 @@
 """One question on one context: the unit of every data set."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
+
+import xxhash
 
 
 class Label(NamedTuple):
@@ -65,3 +67,11 @@ class Rejection(NamedTuple):
     place: str = ""
     is_malformed: bool = False
     """True if the file is at fault, false if the row is sound but of no use here."""
+
+
+def fingerprint(examples: Iterable[Example]) -> str:
+    """Changes with any id, question, context or answer, and with their order."""
+    total = xxhash.xxh3_128()
+    for e in examples:
+        total.update(f"{e.id}\0{e.question}\0{e.context}\0{e.answers}\0".encode(errors="replace"))
+    return total.hexdigest()

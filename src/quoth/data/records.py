@@ -1,6 +1,5 @@
 """Records out of a file or a Hub data set, whatever it is packed in."""
 
-import codecs
 import gzip
 import io
 import json
@@ -9,10 +8,9 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TextIO
 
-import ijson
-
+from quoth.data.json_stream import JsonRecords
 from quoth.data.tables import MAX_TABLE_BYTES, HeaderTest, Row, read_table
 from quoth.errors import InputError, require_extra
 from quoth.files import MEGABYTE, check_file, check_size
@@ -42,7 +40,8 @@ class Records:
                 if head.startswith(b"PAR1"):
                     yield from _numbered("row", _parquet_rows(path))
                 elif _is_json(path, opening):
-                    yield from _json_records(path, json.detect_encoding(head))
+                    text = io.TextIOWrapper(file, json.detect_encoding(head))
+                    yield from _numbered("entry", _json_records(text, path))
                 else:
                     content = file.read(MAX_TABLE_BYTES + 1)
                     check_size(len(content), MAX_TABLE_BYTES, path)
@@ -88,47 +87,19 @@ def _open(path: Path) -> Iterator[Any]:
         raise InputError(f"{path} cannot be read: {error}") from error
 
 
-def _json_records(path: Path, encoding: str) -> Iterator[Row]:
-    @contextmanager
-    def as_utf8() -> Iterator[Any]:
-        with _open(path) as file:
-            yield file if encoding == "utf-8" else codecs.EncodedFile(file, "utf-8", encoding)
-
-    place = "the start"
+def _json_records(file: TextIO, path: Path) -> Iterator[Any]:
+    count = 0
     try:
-        with as_utf8() as stream:
-            prefix = _find_list(stream)
-        if prefix:
-            with as_utf8() as stream:
-                for place, record in _numbered(
-                    "entry", ijson.items(stream, prefix, use_float=True)
-                ):
-                    yield place, record
-            return
-        with _open(path) as file:
-            for number, line in enumerate(io.TextIOWrapper(file, encoding), start=1):
-                place = f"line {number}"
-                if line.strip():
-                    yield place, json.loads(line)
-    except (ijson.JSONError, json.JSONDecodeError, UnicodeError, RecursionError) as error:
-        reason = " ".join(str(error).split())[:200]
-        raise InputError(f"{path} is not valid JSON, near {place}: {reason}") from error
-
-
-def _find_list(stream: Any) -> str | None:
-    """Where the records are: in a top-level list, under "data", or (None) one to a line."""
-    depth, key = 0, None
-    try:
-        for event, value in ijson.basic_parse(stream, buf_size=4096):
-            if event == "start_array" and (depth, key) in {(0, None), (1, "data")}:
-                return "data.item" if depth else "item"
-            depth += event.startswith("start_") - event.startswith("end_")
-            key = value if event == "map_key" else None
-            if not depth:
-                break
-    except (ijson.JSONError, UnicodeError):
-        pass  # it may be a line with NaN in it; if not, reading it as one says what is wrong
-    return None
+        for record in JsonRecords(file):
+            count += 1
+            yield record
+    except (ValueError, RecursionError) as error:
+        reason = str(error)
+        if isinstance(error, InputError):
+            raise
+        if isinstance(error, json.JSONDecodeError):
+            reason = f"{error.msg} at {error.doc[error.pos : error.pos + 40]!r}"
+        raise InputError(f"{path} is not valid JSON, in entry {count + 1}: {reason}") from error
 
 
 def _parquet_rows(path: Path) -> Iterator[Any]:

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from quoth.caching import cached
 from quoth.engines.engine import Floats
 from quoth.engines.hub import VOCABULARIES, weight_files
 from quoth.errors import ModelError, require_extra
-from quoth.files import atomic, digest, read_json
-from quoth.settings import cache_folder
+from quoth.files import digest, read_json
 
 # These count positions from just after the padding id, which costs them two.
 OFFSET_POSITIONS = {"roberta", "xlm-roberta", "camembert", "longformer", "mpnet", "xlm-roberta-xl"}
@@ -34,6 +34,16 @@ class Checkpoint:
         names = (*VOCABULARIES, "merges.txt", "tokenizer_config.json")
         tokenizer_files = [path for name in names for path in sorted(self.folder.glob(name))]
         return digest(self.config, *tokenizer_files, *self.weight_files)
+
+    @property
+    def public_name(self) -> str:
+        """A Hub id, or a folder's name without the path to it: fit for files that get published."""
+        return self.folder.resolve().name if Path(self.name).expanduser().is_dir() else self.name
+
+    @property
+    def is_large(self) -> bool:
+        """Large models diverge at learning rates that suit base ones."""
+        return int(self.config.get("hidden_size", 768)) >= 1024
 
     @property
     def first_position(self) -> int:
@@ -60,16 +70,17 @@ class Checkpoint:
     def _as_safetensors(self, path: Path) -> Path:
         if path.suffix == ".safetensors":
             return path
-        converted = cache_folder("converted") / f"{digest(path)}.safetensors"
-        if not converted.exists():
+
+        def convert(folder: Path) -> None:
             require_extra("train", f"Converting {path.name}", "torch")
             import torch
             from safetensors.torch import save_file
 
             state = torch.load(path, map_location="cpu", weights_only=True)
-            with atomic(converted) as draft:
-                save_file({key: value.contiguous().clone() for key, value in state.items()}, draft)
-        return converted
+            tensors = {key: value.contiguous().clone() for key, value in state.items()}
+            save_file(tensors, folder / "model.safetensors")
+
+        return cached("converted", digest(path), convert) / "model.safetensors"
 
 
 class Tensors(Mapping[str, Floats]):

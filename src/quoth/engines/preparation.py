@@ -1,29 +1,26 @@
 """Preparing a checkpoint for this CPU: choose a precision by measurement, and cache the graph."""
 
-import atexit
 import json
-import shutil
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from quoth.caching import cached
 from quoth.engines.checkpoint import Checkpoint
 from quoth.engines.cpu import CpuEngine
 from quoth.engines.encoder import Embeddings, Encoder, Weights
 from quoth.engines.engine import EngineOptions
 from quoth.engines.graph import build_graph
-from quoth.engines.probes import Probes, divergence, learnt_to_abstain, load_probes
+from quoth.engines.probes import Probes, cosine_distance, divergence, learnt_to_abstain, load_probes
 from quoth.engines.quantization import build_int8_graph, observe, weight_limit
 from quoth.engines.runtime import Graph, core, has_bfloat16, ov
 from quoth.engines.tokenizer import Tokenizer
-from quoth.errors import ModelError, warn
-from quoth.files import atomic, digest, write_json
-from quoth.settings import cache_folder
+from quoth.errors import ModelError
+from quoth.files import digest, write_json
 
 # Raise this when the graph, the probes or the folder's layout change.
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 _MAX_DIVERGENCE = 0.03
 _MANIFEST = "prepared.json"
 
@@ -36,7 +33,8 @@ def load_cpu_engine(
     if options.precision == "bfloat16" and not has_bfloat16():
         raise ModelError("This CPU has no bfloat16 instructions. Leave the precision on 'auto'")
     threads = min(options.threads or cpu_count(), cpu_count())
-    folder = _ensure_prepared(_Preparation(checkpoint, tokenizer, options, threads))
+    preparation = _Preparation(checkpoint, tokenizer, options, threads)
+    folder = cached("prepared", preparation.key(), preparation.save)
     manifest = json.loads((folder / _MANIFEST).read_bytes())
     return CpuEngine(
         core().read_model(folder / "graph.xml"),
@@ -45,43 +43,6 @@ def load_cpu_engine(
         abstains=manifest["abstains"],
         threads=threads,
     )
-
-
-def _ensure_prepared(preparation: "_Preparation") -> Path:
-    folder = cache_folder("prepared") / preparation.key()
-    if _is_intact(folder):
-        return folder
-    from filelock import FileLock
-
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
-            if not _is_intact(folder):  # another process may have got there first
-                for leftover in [folder, *folder.parent.glob(f".{folder.name}.*")]:
-                    shutil.rmtree(leftover, ignore_errors=True)
-                with atomic(folder) as draft:
-                    preparation.save(draft)
-    except OSError as error:
-        warn(
-            f"Cannot cache the prepared model in {folder.parent} ({error.strerror}), so each "
-            "start prepares it again. Run `quoth prepare` ahead of time, or set QUOTH_CACHE"
-        )
-        folder = Path(tempfile.mkdtemp(prefix="quoth-")) / folder.name
-        atexit.register(shutil.rmtree, folder.parent, ignore_errors=True)
-        preparation.save(folder)
-    return folder
-
-
-def _checksum(folder: Path, facts: dict[str, Any]) -> str:
-    return digest(facts, *sorted(path for path in folder.iterdir() if path.name != _MANIFEST))
-
-
-def _is_intact(folder: Path) -> bool:
-    try:
-        facts = dict(json.loads((folder / _MANIFEST).read_bytes()))
-        return bool(facts.pop("checksum") == _checksum(folder, facts))
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
 
 
 class _Preparation:
@@ -102,7 +63,6 @@ class _Preparation:
     def save(self, folder: Path) -> None:
         weights = Weights(self._checkpoint)
         encoder = weights.encoder(self._options.layer)
-        folder.mkdir()
         for name, table in weights.embeddings()._asdict().items():
             np.save(folder / f"{name}.npy", table)
         embeddings = _mapped_embeddings(folder)
@@ -122,7 +82,7 @@ class _Preparation:
             ov.save_model(graph, folder / "graph.xml", compress_to_fp16=False)
         except RuntimeError as error:
             raise OSError(0, "the graph could not be written") from error
-        write_json(folder / _MANIFEST, facts | {"checksum": _checksum(folder, facts)})
+        write_json(folder / _MANIFEST, facts)
 
     def _choose(
         self, encoder: Encoder, embeddings: Embeddings, probes: Probes
@@ -142,10 +102,11 @@ class _Preparation:
         if (asked := self._options.precision) != "auto":
             return asked, graph_for(asked), {}
         reference = logits(graph_for("float32"), "float32")
+        distance = divergence if encoder.head else cosine_distance
         measured = {}
         for precision in ["int8", "bfloat16"] if has_bfloat16() else ["int8"]:
             graph = graph_for(precision)
-            measured[precision] = divergence(reference, logits(graph, precision))
+            measured[precision] = distance(reference, logits(graph, precision))
             if measured[precision] <= _MAX_DIVERGENCE:
                 return precision, graph, measured
         return "float32", graph_for("float32"), measured

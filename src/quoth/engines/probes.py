@@ -51,6 +51,13 @@ def learnt_to_abstain(engine: Engine, probes: Probes) -> bool:
     return bool(np.mean(declined) >= 0.4)
 
 
+def cosine_distance(first: list[Floats], second: list[Floats]) -> float:
+    """How far apart two runs' hidden states point, on average."""
+    one, other = np.concatenate(first), np.concatenate(second)
+    lengths = np.linalg.norm(one, axis=1) * np.linalg.norm(other, axis=1)
+    return float(1 - np.mean((one * other).sum(axis=1) / lengths))
+
+
 def divergence(first: list[Floats], second: list[Floats]) -> float:
     """The mean share of start and end probability that two runs place differently."""
 

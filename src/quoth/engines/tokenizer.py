@@ -117,6 +117,12 @@ class Tokenizer:
         end = len(ids) - self._after.shape[1]
         return Inputs(ids, types, slice(end - len(context), end), self._null % len(ids))
 
+    def single(self, ids: Integers) -> Inputs:
+        """One text with no question, as encoders see it in pre-training."""
+        before, after = self._before[0], self._after[0]
+        framed = np.concatenate([before, ids, after])
+        return Inputs(framed, np.zeros_like(framed), slice(len(before), len(before) + len(ids)), 0)
+
     def encode(self, text: str) -> Tokens:
         chunks = _chunks(_SURROGATE.sub("\ufffd", text))
         tables = [np.empty((0, 4), np.int32)]

@@ -3,6 +3,7 @@
 import inspect
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -20,25 +21,29 @@ _SORTED_TOGETHER = 512
 _BATCH_TOKENS = 32_768
 
 
-def load_pretrained(kind: Any, checkpoint: Checkpoint, **options: Any) -> tuple[Any, set[str]]:
-    """A float32 transformers model, and the names of the tensors that its checkpoint lacks."""
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hold back transformers' loading reports, which say what Quoth checks for itself."""
     verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()  # its loading report says what we check ourselves
+    transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        model, report = kind.from_pretrained(
-            checkpoint.folder,
-            dtype=torch.float32,
-            trust_remote_code=False,
-            weights_only=True,
-            output_loading_info=True,
-            **options,
-        )
+        yield
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+
+
+def load_pretrained(kind: Any, checkpoint: Checkpoint, **options: Any) -> tuple[Any, set[str]]:
+    """A float32 transformers model, and the names of the tensors that its checkpoint lacks."""
+    options |= {"dtype": torch.float32, "trust_remote_code": False, "weights_only": True}
+    try:
+        with quietly():
+            model, report = kind.from_pretrained(
+                checkpoint.folder, output_loading_info=True, **options
+            )
     except Exception as error:  # transformers passes on whatever its loaders raise
         reason = str(error).strip().partition("\n")[0]
         raise ModelError(f"Cannot load {checkpoint.name}: {reason}") from error
-    finally:
-        transformers.logging.set_verbosity(verbosity)
     return model, set(report["missing_keys"])
 
 

@@ -7,9 +7,8 @@ from itertools import islice, tee
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import xxhash
-
 from quoth.data import Data, Dataset, Example, as_dataset
+from quoth.data.example import fingerprint
 from quoth.data.predictions import SUFFIXES, read_predictions, write_predictions
 from quoth.errors import InputError, name_some, warn
 from quoth.files import StrPath, check_output, digest
@@ -92,18 +91,20 @@ def evaluate(
 
 def _survey(dataset: Dataset) -> _Survey:
     """Walk the data once, so that a fault at its end shows before the model starts."""
-    fingerprint = xxhash.xxh3_128()
     contents: dict[str, int] = {}
-    total, labelled, repeated = 0, 0, []
-    for example in dataset:
-        total += 1
-        labelled += example.is_labelled
-        content = f"{example.id}\0{example.question}\0{example.context}\0".encode(errors="replace")
-        fingerprint.update(content)
-        if contents.setdefault(example.id, hash(content)) != hash(content):
+    labels: Counter[bool] = Counter()
+    repeated = []
+
+    def count(example: Example) -> Example:
+        labels[example.is_labelled] += 1
+        content = hash((example.question, example.context))
+        if contents.setdefault(example.id, content) != content:
             repeated.append(example.id)
+        return example
+
+    identity = fingerprint(map(count, dataset))
     dataset.report(strict=True)
-    return _Survey(total, labelled, repeated, fingerprint.hexdigest())
+    return _Survey(labels.total(), labels[True], repeated, identity)
 
 
 def prediction_rows(

@@ -2,9 +2,10 @@
 
 from quoth.errors import require_extra
 
-require_extra("train", "Training", "torch", "transformers", "accelerate")
+require_extra("train", "Training", "torch", "transformers", "accelerate", "optuna")
 
 from quoth.training.runs import train  # noqa: E402
+from quoth.training.search import tune  # noqa: E402
 from quoth.training.settings import Stage, TrainSettings  # noqa: E402
 
-__all__ = ["Stage", "TrainSettings", "train"]
+__all__ = ["Stage", "TrainSettings", "train", "tune"]

@@ -4,21 +4,19 @@ Each context is stored once, and windows are cut as they are needed. So the cach
 the size of stored windows, and serves every window setting and every random crop.
 """
 
-import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import xxhash
-from filelock import FileLock
 
+from quoth.caching import cached
 from quoth.data import Example
+from quoth.data.example import fingerprint
 from quoth.engines.engine import Integers
 from quoth.engines.tokenizer import Tokenizer, Tokens
-from quoth.files import atomic, digest
+from quoth.files import digest
 from quoth.progress import progress
-from quoth.settings import cache_folder
 from quoth.text.scripts import strip_span
 
 _FORMAT_VERSION = 1
@@ -40,23 +38,10 @@ def answer_tokens(example: Example, tokens: Tokens) -> list[list[int]]:
     return [[first, last] for first, last in dict.fromkeys(spans) if first <= last]
 
 
-def fingerprint(examples: Iterable[Example]) -> str:
-    total = xxhash.xxh3_128()
-    for e in examples:
-        total.update(f"{e.id}\0{e.question}\0{e.context}\0{e.answers}\0".encode(errors="replace"))
-    return total.hexdigest()
-
-
 class Features:
     def __init__(self, examples: Sequence[Example], tokenizer: Tokenizer) -> None:
         key = digest(_FORMAT_VERSION, tokenizer.fingerprint, fingerprint(examples))
-        folder = cache_folder("features") / key
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
-            if not _is_intact(folder):
-                shutil.rmtree(folder, ignore_errors=True)
-                with atomic(folder) as draft:
-                    _build(examples, tokenizer, draft)
+        folder = cached("features", key, lambda folder: _build(examples, tokenizer, folder))
         self._values = np.asarray(np.memmap(folder / "values", np.int32, "r"))
         self._index = np.asarray(np.memmap(folder / "index", np.int64, "r")).reshape(-1, 6)
 
@@ -73,18 +58,10 @@ class Features:
         return [last - first + 1 for n in range(len(self)) for first, last in self[n].answers]
 
 
-def _is_intact(folder: Path) -> bool:
-    try:
-        return (folder / "checksum").read_text() == digest(folder / "values", folder / "index")
-    except (OSError, UnicodeError):
-        return False
-
-
 def _build(examples: Sequence[Example], tokenizer: Tokenizer, folder: Path) -> None:
     by_context: dict[str, list[int]] = {}
     for number, example in enumerate(examples):
         by_context.setdefault(example.context, []).append(number)
-    folder.mkdir()
     index = np.zeros((len(examples), 6), np.int64)
     with (folder / "values").open("wb") as file:
 
@@ -103,4 +80,3 @@ def _build(examples: Sequence[Example], tokenizer: Tokenizer, folder: Path) -> N
                 index[number] = *span, end, question, after, example.is_unanswerable
                 end = after
     index.tofile(folder / "index")
-    (folder / "checksum").write_text(digest(folder / "values", folder / "index"))

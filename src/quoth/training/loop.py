@@ -127,7 +127,7 @@ class Loop:
             state = self._hardware.on_main(lambda: state)
             if left < step_seconds:
                 warn(f"{limit:g} seconds are too few to train in, so the run takes a single step")
-        self._log({"step": 0, "steps": state.steps} | _as_validation(before))
+        self._log(_validation_row(state, before))
         self._save(state)
         return state
 
@@ -147,7 +147,7 @@ class Loop:
 
     def _validate(self, state: Progress) -> None:
         scores = self._task.validate()
-        self._log({"step": state.step} | _as_validation(scores))
+        self._log(_validation_row(state, scores))
         name = self._settings.select_by
         sign = -1 if name == "loss" else 1
 
@@ -198,5 +198,7 @@ class Loop:
         return torch.load(self._folder / name, map_location="cpu", weights_only=True)
 
 
-def _as_validation(scores: Scores) -> Scores:
-    return {f"validation_{name}": value for name, value in scores.items()}
+def _validation_row(state: Progress, scores: Scores) -> dict[str, Any]:
+    number = state.step * state.validations // state.steps
+    place = {"step": state.step, "steps": state.steps, "validation": number}
+    return place | {f"validation_{name}": value for name, value in scores.items()}

@@ -11,10 +11,10 @@ from quoth.corpus.provenance import pair_keys
 from quoth.corpus.splitting import partition
 from quoth.corpus.synthesis import make_negatives
 from quoth.data import Data, Example, as_dataset
+from quoth.data.example import fingerprint
 from quoth.errors import InputError, name_some, warn
 from quoth.files import digest
 from quoth.scoring.report import no_labels
-from quoth.training.features import fingerprint
 from quoth.training.settings import TrainSettings
 
 # Enough to tell checkpoints apart; more would only take time from training.

@@ -61,9 +61,8 @@ class ReadingTask:
         self.abstains = any(example.is_unanswerable for example in training)
 
         self.model, is_reader = _load(base, settings, hardware)
-        is_large = getattr(self.model.config, "hidden_size", 768) >= 1024
         self.learning_rate = settings.learning_rate or (3e-5 if is_reader else 5e-5) / (
-            1 + is_large
+            1 + base.is_large
         )
         per_epoch = self.batches.per_epoch
         epochs = settings.epochs or min(10, max(2, _FEWEST_STEPS / per_epoch))

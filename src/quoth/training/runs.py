@@ -74,7 +74,7 @@ def train(
     with workspace(output, job, hardware) as work, metrics_log(output, trackers, hardware) as log:
 
         def carry_out(run: _Run, start: Checkpoint) -> Checkpoint:
-            tell = _narrate(run.name, log, hardware)
+            tell = narrate(run.name, log, hardware)
             return run_stage(start, *run[1:], work / run.name, hardware=hardware, log=tell)
 
         unfinished = [
@@ -150,7 +150,7 @@ def find_base(model: StrPath | None, revision: str | None, examples: list[Exampl
         ) from error
 
 
-def _narrate(name: str, log: Log, hardware: Hardware) -> Log:
+def narrate(name: str, log: Log, hardware: Hardware) -> Log:
     def tell(row: dict[str, Any]) -> None:
         log({"run": name} | row)
         if "validation_f1" in row and hardware.rank == 0:

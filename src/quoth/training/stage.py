@@ -57,18 +57,13 @@ def run_stage(
             abstains=task.abstains,
             provenance={
                 "quoth": __version__,
-                "base": earlier.get("base", _public_name(base)),
+                "base": earlier.get("base", base.public_name),
                 "stages": [*earlier.get("stages", []), record],
             },
         )
         hardware.on_main(lambda: _save(task.model, base, manifest, result))
     hardware.on_main(lambda: shutil.rmtree(folder / "checkpoints", ignore_errors=True))
     return Checkpoint(result, str(result))
-
-
-def _public_name(base: Checkpoint) -> str:
-    """A Hub id, or a folder's name without the path to it: model cards get published."""
-    return base.folder.resolve().name if Path(base.name).expanduser().is_dir() else base.name
 
 
 def _save(model: Any, base: Checkpoint, manifest: Manifest, folder: Path) -> None:

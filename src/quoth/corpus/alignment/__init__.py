@@ -1,0 +1,1 @@
+"""Finding an answer again in a translation of its context."""
