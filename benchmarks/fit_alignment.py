@@ -29,9 +29,7 @@ def collect(folder, encode):
             if number % 10 == 0:
                 start, end = sentence_around(target.context, gold.start, gold.end)
                 kept = (words.ends <= start) | (words.starts >= end)
-                hopeless.append(
-                    gather_evidence(*known, type(words)(words.text, *(a[kept] for a in words[1:])))
-                )
+                hopeless.append(gather_evidence(*known, words.select(kept)))
     return cases, [evidence for evidence in hopeless if evidence]
 
 

@@ -14,6 +14,6 @@ quoth data mix -o "$out/target.json" --weights 1,0.02 \
   "$data/quales/dataset_covid_qa_train.json" "$data/fquad/fquad_train.json"
 
 quoth train "$out/target.json" --model FacebookAI/xlm-roberta-base -o "$out/reader" \
-  --stage "'$out/general.json' learning_rate=5e-5 validation_share=0.025 validations=3" \
+  --stage "'$out/general.json' learning_rate=5e-5 validation_share=0.025" \
   --epochs 1 --learning-rate 2e-5 --window-length 320 --overlap 96 \
   --set validations=1 --set answerless=0.15

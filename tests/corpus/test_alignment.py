@@ -44,7 +44,10 @@ def test_the_matcher_keeps_the_contexts_spacing():
     assert match_words("la casa", " vi  la\ncasa ayer")[0] == Label("la\ncasa", 5)
 
 
-ENGLISH = "Bo grew up in the mountains. In 1962 he built a wooden bridge across the river. It still stands."
+ENGLISH = (
+    "Bo grew up in the mountains. In 1962 he built a wooden bridge across the river. "
+    "It still stands."
+)
 
 
 def question(id_, answer):
@@ -65,7 +68,8 @@ SOURCE = [
     ("context", "expected"),
     [
         (
-            "Bo creció en las montañas. En 1962 construyó un puente de madera sobre el río. Sigue en pie.",
+            "Bo creció en las montañas. En 1962 construyó un puente de madera "
+            "sobre el río. Sigue en pie.",
             ["puente de madera", "montañas"],
         ),
         ("博在山区长大。1962年，他在河上建了一座木桥。它至今还在。", ["木桥", "山区"]),
@@ -140,7 +144,7 @@ def test_long_text_is_sent_whole_and_a_run_resumes(tmp_path, translated, monkeyp
     model = save_translator(architecture, tmp_path / "model")
     context = " ".join(f"word{n}" for n in range(300))
     arguments = [Example("1", "Which word is it?", context, ())], tmp_path / "out.json"
-    options = {"to": "de", "model": str(model), "method": "word-overlap", "device": "cpu"}
+    options = {"to": "de", "model": str(model), "method": "word-overlap"}
     with monkeypatch.context() as patch:
         patch.setattr("quoth.corpus.projection.save", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):

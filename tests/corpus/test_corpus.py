@@ -27,7 +27,8 @@ def corpus(count, unanswerable=0, tag="a"):
 def test_check_reports_by_id_and_writes_a_sheet_that_loads(tmp_path):
     (tmp_path / "a.csv").write_text(
         "id,question,context,answer\n1,Who?,Ada met Bo.,Ada\n2,who? ,Ada met Bo.,Bo\n"
-        "2,=Why?,Cy left.,boredom\n3,,Cy left.,Cy\n4,Who left?,Cy left.,Cy\n5,Who left?,Cy left.,Cy left"
+        "2,=Why?,Cy left.,boredom\n3,,Cy left.,Cy\n4,Who left?,Cy left.,Cy\n"
+        "5,Who left?,Cy left.,Cy left"
     )
     other = [Example("x", "When?", "cy  left.", ())]
     report = check([tmp_path / "a.csv", other], rejected=tmp_path / "fix.csv")

@@ -49,7 +49,10 @@ def lines(*rows):
     return "\n".join(map(json.dumps, rows))
 
 
-NEWSQA_HEADER = "story_id,question,answer_char_ranges,is_answer_absent,is_question_bad,validated_answers,story_text"
+NEWSQA_HEADER = (
+    "story_id,question,answer_char_ranges,is_answer_absent,is_question_bad,"
+    "validated_answers,story_text"
+)
 LAYOUTS = {
     "squad.json": json.dumps(nested({"answers": [ANSWER]}, {"answers": [], "is_impossible": True})),
     "quales.json": json.dumps(
@@ -96,7 +99,8 @@ LAYOUTS = {
     ),
     "newsqa.csv": f'{NEWSQA_HEADER}\ns,Who left?,"14:17|None|14:17,2:5",0.3,0.0,,{CONTEXT}\n'
     f's,Why?,2:5|None,0.5,?,"{{""none"": 2, ""2:5"": 1}}",{CONTEXT}\ns,Eh,None,0,1.0,,{CONTEXT}',
-    "chaii.csv": f"context,question,answer_text,answer_start,language\n{CONTEXT},Who left?,Bo,14,hindi\n{CONTEXT},Why?,,,hindi",
+    "chaii.csv": f"context,question,answer_text,answer_start,language\n"
+    f"{CONTEXT},Who left?,Bo,14,hindi\n{CONTEXT},Why?,,,hindi",
 }
 
 

@@ -12,7 +12,6 @@ from quoth import InputError, ModelError, Reader
 from quoth.engines.checkpoint import Checkpoint
 from quoth.engines.engine import EngineOptions
 from quoth.engines.loading import load_engine
-from quoth.engines.runtime import has_bfloat16
 from quoth.engines.tokenizer import Tokenizer
 from quoth.engines.torch_engine import load_torch_engine
 from tests.tiny import PASSAGES, TOKENIZER_OF
@@ -71,9 +70,11 @@ def test_torch_engine(tiny, architecture, device):
 
 @pytest.mark.parametrize(
     ("precision", "device"),
-    [("int8", None), *[("bfloat16", None)] * has_bfloat16(), *[("bfloat16", d) for d in DEVICES]],
+    [("int8", None), ("bfloat16", None), *[("bfloat16", d) for d in DEVICES]],
 )
 def test_reduced_precision_is_near_but_not_float32(tiny, precision, device):
+    if (precision, device) == ("bfloat16", None) and not torch.cpu._is_avx512_bf16_supported():
+        pytest.skip("this CPU has no bfloat16 instructions")
     ours = np.concatenate(logits(tiny(), device, precision=precision))
     theirs = np.concatenate(list(reference(tiny())))
     assert 1e-4 < np.abs(ours - theirs).mean() < 0.1 * theirs.std()

@@ -8,7 +8,7 @@ FILLER = ["the", "river", "town", "and", "of", "winter", "market", "to", "in", "
 
 
 def puzzles(count, unanswerable=0.25, seed=0, length=20):
-    """A task that a tiny model can learn: the answer is the one word among the filler that is new."""
+    """A task that a tiny model can learn: the answer is the one word that is not filler."""
     generator, examples = random.Random(seed), []
     for number in range(count):
         words = generator.choices(FILLER, k=length)
@@ -18,7 +18,9 @@ def puzzles(count, unanswerable=0.25, seed=0, length=20):
         words.insert(generator.randrange(length), answer)
         context = " ".join(filter(None, words))
         answers = (Label(answer, context.index(answer)),) if answer else ()
-        examples.append(Example(f"{seed}-{number}", "What is it?", context, answers, language="en"))
+        examples.append(
+            Example(f"{seed}-{number}", f"What is {number % 9}?", context, answers, language="en")
+        )
     return examples
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from quoth.cli import options
 from quoth.cli.output import format_value, print_facts, print_json, print_table

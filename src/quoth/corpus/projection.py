@@ -150,7 +150,7 @@ def align(
     if len(targets) > len(pairs):
         warn(f"Left out {len(targets) - len(pairs):,} translated questions that have no source")
     projector = Projector(method, model, min_confidence, device)
-    contents = fingerprint(example for pair in pairs for example in pair[:2])  # type: ignore[misc]
+    contents = fingerprint(example for pair in pairs for example in pair[:2])
     with open_journal(output, digest(projector.signature, contents, translated)) as journal:
         projection = projector.project(pairs, journal, output)
     return projection._replace(rejections=unpaired + projection.rejections)

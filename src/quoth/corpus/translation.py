@@ -66,7 +66,7 @@ def translate(
 
     `model` is any Hugging Face translator, by default OPUS-MT's for the pair of languages.
     """
-    require_extra("train", "Translating", "torch", "transformers", "ctranslate2")
+    require_extra("train", "Translating", "torch", "transformers")
     from quoth.corpus.translator import Translator
 
     output, dataset = Path(output), as_dataset(data)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import ctranslate2
 import torch
 import transformers
 from joblib import cpu_count
@@ -15,7 +14,7 @@ from quoth.engines.checkpoint import Checkpoint
 from quoth.engines.hub import DownloadError, find_model
 from quoth.engines.loading import best_device
 from quoth.engines.torch_engine import find_device, load_pretrained, quietly
-from quoth.errors import InputError, ModelError, warn
+from quoth.errors import InputError, ModelError, require_extra, warn
 from quoth.files import digest, read_json
 from quoth.text.language import language_code
 
@@ -47,7 +46,7 @@ class Translator:
         if not checkpoint.config.get("is_encoder_decoder"):
             raise ModelError(f"{name} is not a sequence-to-sequence model, so it cannot translate")
         with warnings.catch_warnings(action="ignore"):  # Marian's asks for a package it never uses
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(
+            self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
                 checkpoint.folder, trust_remote_code=False, split_special_tokens=True
             )
         self._prefix = _task_prefix(checkpoint, *codes) if prefix is None else prefix
@@ -110,7 +109,11 @@ class Translator:
         return [self._tokenizer.convert_tokens_to_ids(r.hypotheses[0][skipped:]) for r in results]
 
     def _generate(self, ids: list[list[int]], limit: int) -> list[list[int]]:
-        options = {"num_beams": self._beams, "do_sample": False, "max_length": limit}
+        options: dict[str, Any] = {
+            "num_beams": self._beams,
+            "do_sample": False,
+            "max_length": limit,
+        }
         if self._first_token:
             options["forced_bos_token_id"] = self._tokenizer.convert_tokens_to_ids(
                 self._first_token
@@ -141,6 +144,9 @@ def _own_beams(checkpoint: Checkpoint) -> int:
 
 
 def _load_converted(checkpoint: Checkpoint) -> Any:
+    require_extra("train", "Translating on a CPU", "ctranslate2")
+    import ctranslate2
+
     def convert(folder: Path) -> None:
         converter = ctranslate2.converters.TransformersConverter(str(checkpoint.folder))
         with quietly():

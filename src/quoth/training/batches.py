@@ -115,6 +115,7 @@ class Batches:
             is_cut = generator.random(len(inputs.ids)) < generator.uniform(0, settings.cutout)
             for start, end in labels:
                 is_cut[start : end + 1] = False
-            mask = tokenizer.unknown_id if tokenizer.mask_id is None else tokenizer.mask_id
-            inputs.ids[inputs.context][is_cut[inputs.context]] = mask
+            inputs.ids[inputs.context][is_cut[inputs.context]] = (
+                tokenizer.mask_id or tokenizer.unknown_id or 0
+            )
         return Sample(inputs, labels)

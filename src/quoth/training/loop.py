@@ -148,13 +148,7 @@ class Loop:
     def _validate(self, state: Progress) -> None:
         scores = self._task.validate()
         self._log(_validation_row(state, scores))
-        name = self._settings.select_by
-        sign = -1 if name == "loss" else 1
-
-        def merit(scores: Scores) -> tuple[float, float]:
-            return sign * scores[name], -scores["loss"]  # early on, F1 can stay flat at its floor
-
-        if state.best is None or merit(scores) > merit(state.best):
+        if state.best is None or _is_better(scores, state.best, self._settings.select_by):
             state.best, state.best_step, state.without_gain = scores, state.step, 0
             self._write(f"best-{state.step}.pt", self._weights())
         else:
@@ -196,6 +190,14 @@ class Loop:
 
     def _read(self, name: str) -> Any:
         return torch.load(self._folder / name, map_location="cpu", weights_only=True)
+
+
+def _is_better(scores: Scores, best: Scores, name: str) -> bool:
+    """A higher score; or a lower loss, with a score that is lower by no more than its noise."""
+    if name == "loss":
+        return scores["loss"] < best["loss"]
+    is_close = scores[name] >= best[name] - best.get(f"{name}_error", 0)
+    return scores[name] > best[name] or (is_close and scores["loss"] < best["loss"])
 
 
 def _validation_row(state: Progress, scores: Scores) -> dict[str, Any]:

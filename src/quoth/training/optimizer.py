@@ -32,7 +32,7 @@ class Optimizer:
         self._settings = settings
         self._hardware = hardware
         self.precision = hardware.choose_precision(settings.precision)
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [p for p in self._trained if p.ndim > 1]},
             {"params": [p for p in self._trained if p.ndim <= 1], "weight_decay": 0.0},
         ]

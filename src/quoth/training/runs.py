@@ -146,7 +146,7 @@ def find_base(model: StrPath | None, revision: str | None, examples: list[Exampl
         if model:
             raise
         raise ModelError(
-            f"{error}. Or name an encoder for this language, as in --model FacebookAI/xlm-roberta-base"
+            f"{error}. Or name an encoder, as in --model FacebookAI/xlm-roberta-base"
         ) from error
 
 

@@ -127,7 +127,7 @@ class _SharedStudy:
         return self._output / "trials" / f"trial-{trial.number}"
 
     def take_trials(self, total: int, seed: int) -> Iterator[tuple[optuna.Trial, Path]]:
-        """Those that a kill left unfinished on this machine, then new ones until there are enough."""
+        """Those that a kill left unfinished here, then new ones until there are enough."""
         while True:
             with self._lock:
                 taken = self._adopt_orphan() or self._start_new(total)

@@ -101,6 +101,7 @@ def summarize(outcomes: Sequence[Outcome]) -> dict[str, float]:
     return {
         "loss": float(loss.mean()),
         "f1": float(overlap.mean()),
+        "f1_error": float(overlap.std() / np.sqrt(len(overlap))),
         "exact": float(exact.mean()),
         "answerable_f1": float(overlap[is_answerable].sum() / max(1, is_answerable.sum())),
         "threshold": fit(folds >= 0),

@@ -32,9 +32,7 @@ def gather_evidence(source: Words, answer: Label, target: Words, hint: str = "")
     slack = _SURROUNDINGS + len(source.starts) // 20  # a long translation drifts further
     rows = slice(max(0, inside[0] - slack), inside[-1] + slack + 1)
     columns = slice(int(rows.start * stretch), int(rows.stop * stretch) + 1)
-    source, target = (
-        Words(w.text, *(a[s] for a in w[1:])) for w, s in ((source, rows), (target, columns))
-    )  # type: ignore[index]
+    source, target = source.select(rows), target.select(columns)
     own = slice(inside[0] - rows.start, inside[-1] + 1 - rows.start)
 
     cosine = source.vectors @ target.vectors.T
@@ -125,7 +123,10 @@ def _candidates(gain: Array, expected_length: float) -> tuple[Array, Array]:
 def _is_unbalanced(text: str) -> bool:
     pairs = ("()", "[]", "«»", "（）", "《》", "「」")
     quotes = sum(map(text.count, '"“”„'))
-    return any(text.count(left) != text.count(right) for left, right in pairs) or quotes % 2 == 1
+    return (
+        any(text.count(left) != text.count(right) for left, right in map(list, pairs))
+        or quotes % 2 == 1
+    )
 
 
 def _edge_features(
@@ -153,7 +154,7 @@ def _edge_features(
             "short": np.array([len(text) <= 3 and text.islower() for text in texts]),
         }
 
-    features = {}
+    features: dict[str, Array] = {}
     for name, values in signals.items():
         features |= {f"inside_{name}": values[edge], f"outside_{name}": values[beyond] * exists}
     features["inside_match"] = mutual[own_edge, edge]

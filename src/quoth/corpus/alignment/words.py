@@ -1,7 +1,8 @@
 """A text's words, each with a vector that is alike across languages."""
 
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,9 @@ class Words(NamedTuple):
     ends: Integers
     vectors: Floats
     """`[words, width]`, of unit length."""
+
+    def select(self, chosen: Any) -> "Words":
+        return Words(self.text, self.starts[chosen], self.ends[chosen], self.vectors[chosen])
 
 
 class WordEncoder:
@@ -47,7 +51,7 @@ class WordEncoder:
         edges = sorted(openings | {len(tokens)})
         pieces = [
             self._tokenizer.single(tokens.ids[start : min(start + self._piece, end)])
-            for first, end in zip(edges, edges[1:], strict=False)
+            for first, end in pairwise(edges)
             for start in range(first, end, self._piece)
         ]
         outputs = zip(pieces, self._engine.run(pieces), strict=True)
