@@ -34,7 +34,7 @@ def load_settings() -> Settings:
     for name in known:
         if value := os.environ.get(f"QUOTH_{name.upper()}"):
             values[name] = value
-    return Settings(**values)
+    return Settings(**{name: value for name, value in values.items() if value})
 
 
 def cache_folder(name: str) -> Path:

@@ -39,8 +39,10 @@ def table(tmp_path):
         CLEAN.replace("question,context,answer", "Pregunta,Contexto,Respuesta"),
         CLEAN.replace("\n", ",,\n"),
         CLEAN + "question,context,answer\n",
+        CLEAN.replace(CONTEXT, f'"{CONTEXT}"').replace(",", ", "),
+        CLEAN.replace("answer", "text"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_same_as_the_clean_file(table, text, encoding):
     assert table(text, encoding) == EXPECTED

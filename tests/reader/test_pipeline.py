@@ -28,6 +28,14 @@ def test_call_forms(qa):
     assert qa(question=[QUESTION] * 2, context=[DAM] * 2) == two
 
 
+def test_with_no_model_foreign_text_goes_to_the_multilingual_default(qa, tiny, monkeypatch):
+    monkeypatch.setenv("QUOTH_ENGLISH_MODEL", str(tiny()))
+    monkeypatch.setenv("QUOTH_MULTILINGUAL_MODEL", str(tiny("xlm-roberta")))
+    spanish = {"question": "¿Quién construyó la presa?", "context": "La construyó Ada en 1962."}
+    expected = [qa(EXAMPLE), pipeline(model=tiny("xlm-roberta"))(spanish)]
+    assert pipeline("question-answering")([EXAMPLE, spanish]) == expected
+
+
 def test_a_generator_is_read_lazily(qa):
     endless = (EXAMPLE for _ in iter(int, 1))
     assert next(qa(endless)) == pytest.approx(qa(EXAMPLE))

@@ -13,7 +13,7 @@ _NAMES = {
     "context": "context contexts paragraph passage contexttext storytext document text content "
     "file filename contexto contexte kontext contesto parrafo paragraphe texto texte",
     "answer": "answers answer answertext answerstext a goldanswer gold respuesta reponse antwort "
-    "resposta risposta",
+    "resposta risposta text",
     "start": "answerstart answersanswerstart answerstarts start startchar startindex offset",
     "title": "title documenttitle titulo titre titel",
     "language": "language lang idioma langue sprache",
@@ -45,12 +45,13 @@ class Columns:
         """The name in `header` for each role that it has."""
         spelt = {plain_name(name): name for name in header}
         taken = set(map(plain_name, self.chosen.values()))
-        roles = {}
+        roles: dict[str, str] = {}
         for role, usual in _NAMES.items():
             free = [name for name in usual.split() if name not in taken]
             wanted = [plain_name(self.chosen[role])] if role in self.chosen else free
             if found := [spelt[name] for name in wanted if name in spelt]:
                 roles[role] = found[0]
+                taken.add(plain_name(found[0]))
         return roles
 
     def missing_from(self, header: Iterable[str]) -> list[str]:

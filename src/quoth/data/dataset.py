@@ -70,7 +70,7 @@ class Dataset:
     def read(self) -> list[Example]:
         """All the examples, with a warning about what was repaired or left out."""
         examples = list(self)
-        self.report()
+        self.report(strict=not examples)
         return examples
 
     def report(self, *, strict: bool = False) -> None:

@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -116,9 +115,9 @@ def _parquet_rows(path: Path) -> Iterator[Any]:
 def _hub_rows(source: str) -> Iterator[Any]:
     """The rows of hf:NAME[:CONFIG][@SPLIT]."""
     require_extra("train", "Reading a Hub data set", "datasets")
-    os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"  # a usage ping, apart from the download
     import datasets
 
+    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False  # a usage ping, apart from the download
     dataset, _, split = source.removeprefix(HUB_PREFIX).partition("@")
     name, _, config = dataset.partition(":")
     try:

@@ -43,7 +43,10 @@ def read_table(content: bytes, path: Path, lacks: HeaderTest) -> list[Row]:
         )
         for separator in ",;\t|"
     }
-    return list(_rows(_cells(text, _best_reading(openings, lacks), path), path, lacks))
+    separator = _best_reading(openings, lacks)
+    header = next(row for row in openings[separator] if not lacks(_names(row)))
+    is_spaced = all(name.startswith(" ") for name in header[1:])  # typed as "a, b, c"
+    return list(_rows(_cells(text, separator, is_spaced, path), path, lacks))
 
 
 def _lines(text: str) -> io.StringIO:
@@ -65,9 +68,9 @@ def _best_reading(openings: dict[str, list[Any]], lacks: HeaderTest) -> str:
     return key
 
 
-def _cells(text: str, separator: str, path: Path) -> Iterator[list[str]]:
+def _cells(text: str, separator: str, is_spaced: bool, path: Path) -> Iterator[list[str]]:
     # Strict, or one stray quotation mark would swallow the rows after it.
-    reader = csv.reader(_lines(text), delimiter=separator, strict=True)
+    reader = csv.reader(_lines(text), delimiter=separator, strict=True, skipinitialspace=is_spaced)
     number = 0
     try:
         for number, row in enumerate(reader, start=1):  # noqa: B007

@@ -3,10 +3,10 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 from weakref import WeakKeyDictionary
 
 from quoth.documents.document import MAX_FILE_BYTES, Document
@@ -16,7 +16,7 @@ from quoth.files import StrPath, check_file, check_size
 from quoth.progress import progress
 from quoth.text.language import detect_language
 
-_Index = TypeVar("_Index")
+_Encoded = TypeVar("_Encoded", covariant=True)
 _OTHER_DOCUMENTS = {".doc", ".odt", ".rtf", ".epub", ".pptx", ".ppt", ".xlsx", ".xls", ".pages"}
 
 
@@ -28,8 +28,8 @@ class Documents:
         self._documents = [item if isinstance(item, Document) else Document(item) for item in items]
         self.skipped = list(skipped)
         """Why each file that `load` could not read was left out."""
-        self._indexes: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
-        self._indexing = threading.Lock()
+        self._encoded: WeakKeyDictionary[Any, list[Any]] = WeakKeyDictionary()
+        self._encoding = threading.Lock()
 
     @classmethod
     def load(cls, *sources: StrPath) -> "Documents":
@@ -78,13 +78,16 @@ class Documents:
     def languages(self) -> list[str]:
         return [detect_language(document.text) for document in self]
 
-    def index_for(self, owner: object, build: Callable[[], _Index]) -> _Index:
-        """What `build` returns, made once for each owner, such as a tokenizer."""
-        with self._indexing:
-            if owner not in self._indexes:
-                self._indexes[owner] = build()
-            index: _Index = self._indexes[owner]
-            return index
+    def encoded_by(self, encoder: "_Encoder[_Encoded]") -> list[_Encoded]:
+        """Each document as a tokenizer encodes it: worked out once, and kept while both live."""
+        with self._encoding:
+            if encoder not in self._encoded:
+                self._encoded[encoder] = [encoder.encode(document.text) for document in self]
+            return self._encoded[encoder]
+
+
+class _Encoder(Protocol[_Encoded]):
+    def encode(self, text: str) -> _Encoded: ...
 
 
 def _load_file(path: Path) -> Document:

@@ -9,7 +9,15 @@ from pathlib import Path
 from quoth.errors import ModelError
 
 VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model", "*.spm")
-_SMALL_FILES = ("*.json", "merges.txt", *VOCABULARIES)
+_SMALL_FILES = (
+    "*config.json",
+    "*tokens*.json",
+    "*vocab.json",
+    "*.index.json",
+    "quoth.json",
+    "merges.txt",
+    *VOCABULARIES,
+)
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 
 

@@ -18,6 +18,7 @@ from quoth.engines.runtime import Graph, core, has_bfloat16, ov
 from quoth.engines.tokenizer import Tokenizer
 from quoth.errors import ModelError
 from quoth.files import digest, write_json
+from quoth.progress import progress
 
 # Raise this when the graph, the probes or the folder's layout change.
 _FORMAT_VERSION = 2
@@ -97,7 +98,8 @@ class _Preparation:
 
         def logits(graph: Graph, precision: str) -> list[Any]:
             engine = CpuEngine(graph, embeddings, precision=precision, threads=self._threads)
-            return list(engine.run(probes.check))
+            outputs, label = engine.run(probes.check), f"Preparing the model: trying {precision}"
+            return list(progress(outputs, label, unit="questions", total=len(probes.check)))
 
         if (asked := self._options.precision) != "auto":
             return asked, graph_for(asked), {}

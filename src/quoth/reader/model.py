@@ -73,10 +73,7 @@ class Model:
     def _job(
         self, question: str, documents: Documents, top_k: int
     ) -> tuple[SpanDecoder, Iterator[Window]]:
-        tokenizer = self._windower.tokenizer
-        tokens = documents.index_for(
-            tokenizer, lambda: [tokenizer.encode(document.text) for document in documents]
-        )
+        tokens = documents.encoded_by(self._windower.tokenizer)
         ids = self._windower.encode_question(question)
         extent = self._windower.extent(ids, tokens)
         decoder = SpanDecoder(

@@ -4,20 +4,20 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
-from functools import lru_cache
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from quoth.documents import Document
+from quoth.documents import Document, Documents
 from quoth.engines.checkpoint import Checkpoint
 from quoth.engines.engine import EngineOptions, Floats
 from quoth.engines.hub import find_model
 from quoth.engines.loading import load_engine
 from quoth.engines.tokenizer import Tokenizer
 from quoth.errors import InputError
-from quoth.settings import load_settings
+from quoth.reader.routing import Router
 from quoth.spans.decoding import ranked_spans
 from quoth.spans.reading import read
 from quoth.spans.windows import Window, Windower, WindowSettings
@@ -26,8 +26,8 @@ Result = dict[str, Any]
 
 # transformers added up the spans with the same text among a window's best twelve.
 _SUMMED_SPANS = 12
-# These only tuned transformers' own speed, which the engine now sees to.
-_SPEED_OPTIONS = ("batch_size", "num_workers", "padding", "framework", "use_fast")
+# These tuned how transformers ran, and change no result here.
+_IGNORED = ("batch_size", "num_workers", "padding", "framework", "use_fast", "trust_remote_code")
 
 
 class _MissingKeyError(InputError, KeyError):
@@ -49,7 +49,7 @@ class _Options:
         if "topk" in given:
             given.setdefault("top_k", given.pop("topk"))
         known = [option.name for option in fields(self)]
-        if unknown := given.keys() - {*known, *_SPEED_OPTIONS}:
+        if unknown := given.keys() - {*known, *_IGNORED}:
             raise InputError(f"Unknown option {min(unknown)!r}. The options: {', '.join(known)}")
         options = replace(self, **{name: given[name] for name in known if name in given})
         if options.top_k < 1 or options.max_answer_len < 1:
@@ -109,33 +109,39 @@ def _result(score: float, start: int = 0, end: int = 0, answer: str = "") -> Res
     return {"score": score, "start": start, "end": end, "answer": answer}
 
 
+class _Backend:
+    def __init__(self, checkpoint: Checkpoint, vocabulary: Path, options: EngineOptions) -> None:
+        self._tokenizer = Tokenizer(vocabulary, verbatim=True)
+        self._engine = load_engine(checkpoint, self._tokenizer, options)
+        self._max_length = checkpoint.max_length
+
+    def answer(self, pairs: Iterable[tuple[str, Documents]], options: _Options) -> Iterator[Any]:
+        settings = WindowSettings.within(self._max_length, options.max_seq_len, options.doc_stride)
+        settings = replace(settings, max_question_length=options.max_question_len)
+        windower = Windower(self._tokenizer, settings)
+
+        def job(question: str, text: Documents) -> tuple[_ProbabilityDecoder, Iterator[Window]]:
+            tokens = text.encoded_by(self._tokenizer)
+            windows = windower.windows(windower.encode_question(question), tokens)
+            return _ProbabilityDecoder(options), windows
+
+        return (decoder.results() for decoder in read(self._engine, starmap(job, pairs)))
+
+
 class QuestionAnsweringPipeline:
     """What `pipeline` returns. Call it as you called transformers'."""
 
     task = "question-answering"
 
-    def __init__(
-        self, checkpoint: Checkpoint, tokenizer: Tokenizer, engine: EngineOptions, options: _Options
-    ) -> None:
-        self._engine = load_engine(checkpoint, tokenizer, engine)
-        self._tokenizer = tokenizer
-        self._encode = lru_cache(maxsize=8)(tokenizer.encode)
-        self._max_length = checkpoint.max_length
+    def __init__(self, router: Router[_Backend], options: _Options) -> None:
+        self._router = router
         self._options = options
 
     def __call__(self, *inputs: Any, **keywords: Any) -> Any:
         examples = _gather(inputs, keywords)
         options = self._options.updated(keywords)
-        settings = WindowSettings.within(self._max_length, options.max_seq_len, options.doc_stride)
-        settings = replace(settings, max_question_length=options.max_question_len)
-        windower = Windower(self._tokenizer, settings)
-
-        def job(question: str, context: str) -> tuple[_ProbabilityDecoder, Iterator[Window]]:
-            windows = windower.windows(windower.encode_question(question), [self._encode(context)])
-            return _ProbabilityDecoder(options), windows
-
-        jobs = (job(*_question_and_context(example)) for example in examples)
-        results = (decoder.results() for decoder in read(self._engine, jobs))
+        runs = self._router.runs(map(_question_and_context, examples))
+        results = (result for backend, run in runs for result in backend.answer(run, options))
         if not isinstance(examples, list):
             return results
         return next(results) if len(examples) == 1 else list(results)
@@ -208,20 +214,21 @@ def pipeline(
     if isinstance(device, int):
         device = "cpu" if device < 0 else f"cuda:{device}"
     engine = EngineOptions(precision=precision, threads=threads, device=device and str(device))
-    model = load_settings().english_model if model is None else model
     if tokenizer is None and hasattr(model, "save_pretrained"):
         tokenizer = model.name_or_path
 
-    with tempfile.TemporaryDirectory(prefix="quoth-", ignore_cleanup_errors=True) as scratch:
+    def load(name: str) -> _Backend:
+        with tempfile.TemporaryDirectory(prefix="quoth-", ignore_cleanup_errors=True) as scratch:
 
-        def folder_of(part: Any) -> Path:
-            if not hasattr(part, "save_pretrained"):
-                return find_model(os.fspath(part), revision=revision, token=token)
-            part.save_pretrained(scratch)
-            return Path(scratch)
+            def folder_of(part: Any) -> Path:
+                if not hasattr(part, "save_pretrained"):
+                    return find_model(os.fspath(part), revision=revision, token=token)
+                part.save_pretrained(scratch)
+                return Path(scratch)
 
-        checkpoint = Checkpoint(folder_of(model), str(getattr(model, "name_or_path", model)))
-        vocabulary = checkpoint.folder if tokenizer is None else folder_of(tokenizer)
-        return QuestionAnsweringPipeline(
-            checkpoint, Tokenizer(vocabulary, verbatim=True), engine, call_options
-        )
+            checkpoint = Checkpoint(folder_of(name if model is None else model), name)
+            vocabulary = checkpoint.folder if tokenizer is None else folder_of(tokenizer)
+            return _Backend(checkpoint, vocabulary, engine)
+
+    named = None if model is None else str(getattr(model, "name_or_path", model))
+    return QuestionAnsweringPipeline(Router(load, named), call_options)

@@ -48,11 +48,7 @@ class ReadingTask:
         # Matrix kernels are much faster on round sizes.
         self._multiple = _ROUND_SIZE if base.max_length % _ROUND_SIZE == 0 else 1
         features = Features(training, self.windower.tokenizer)
-        size = settings.batch_size or max(
-            8 if len(training) < 30_000 else 32, 2 * hardware.processes
-        )
-        if size < hardware.processes:
-            raise InputError(f"A batch of {size} is too small for {hardware.processes} processes")
+        size = batch_size(settings, len(training), hardware)
         self.batches = Batches(features, self.windower, settings, size)
         if self.batches.unplaced:
             warn(f"{self.batches.unplaced:,} questions are left out: no window holds their answer")
@@ -97,7 +93,15 @@ class ReadingTask:
                 finished = list(progress(outcomes, "Validating", unit="questions", total=len(own)))
         except ModelError as error:
             raise DivergedError("The scores are not finite. Lower the learning rate") from error
-        return summarize(hardware.gather(finished))
+        is_real = (e.is_unanswerable and not e.meta.get("synthetic") for e in self._validation)
+        return summarize(hardware.gather(finished), has_real_negatives=any(is_real))
+
+
+def batch_size(settings: TrainSettings, questions: int, hardware: Hardware) -> int:
+    size = settings.batch_size or max(8 if questions < 30_000 else 32, 2 * hardware.processes)
+    if size < hardware.processes:
+        raise InputError(f"A batch of {size} is too small for {hardware.processes} processes")
+    return size
 
 
 def _load(base: Checkpoint, settings: TrainSettings, hardware: Hardware) -> tuple[Any, bool]:

@@ -24,6 +24,7 @@ from quoth.settings import load_settings
 from quoth.training.hardware import Hardware
 from quoth.training.loop import Log
 from quoth.training.material import Material, as_sources, make_ready, read_labelled, shared_contexts
+from quoth.training.reading_task import batch_size
 from quoth.training.settings import Stage, TrainSettings
 from quoth.training.stage import run_stage
 from quoth.training.workspace import metrics_log, publish, workspace
@@ -69,7 +70,15 @@ def train(
     shared.append(shared_contexts(seen, target.training) if parts else [])
 
     hardware = Hardware(device)
-    job = digest(base.fingerprint, [(r.material.fingerprint, asdict(r.settings)) for r in runs])
+    plans = [
+        (
+            r.material.fingerprint,
+            asdict(r.settings),
+            batch_size(r.settings, len(r.material.training), hardware),
+        )
+        for r in runs
+    ]
+    job = digest(base.fingerprint, plans)
     readers = [output / run.name for run in last] if parts else [output]
     with workspace(output, job, hardware) as work, metrics_log(output, trackers, hardware) as log:
 

@@ -9,6 +9,7 @@ from typing import Any
 import transformers
 
 from quoth.engines.checkpoint import Checkpoint
+from quoth.errors import warn
 from quoth.files import atomic
 from quoth.reader.manifest import Manifest
 from quoth.training.card import write_card
@@ -35,6 +36,8 @@ def run_stage(
         task = ReadingTask(base, material.training, material.validation, settings, hardware)
         state = Loop(task, settings, hardware, folder / "checkpoints", log).run(started)
         assert state.best is not None
+        if state.best["f1"] < state.before["f1"] - state.before["f1_error"]:
+            warn("Training lowered the validation F1. Try a lower learning rate, or more data")
         chosen = {
             "steps": state.steps,
             "batch_size": task.batches.size,

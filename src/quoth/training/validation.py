@@ -16,8 +16,9 @@ from quoth.spans.windows import Window, Windower
 from quoth.training.batches import labels_in
 from quoth.training.features import answer_tokens
 
-# Bounded, since a small validation set with easy negatives would push it down without end.
-_THRESHOLDS = np.arange(-5, 6.5, 0.5)
+# Synthetic unanswerables are easy, and alone would let the threshold sink until real ones pass it.
+_LOWEST_THRESHOLD = {True: -5.0, False: -2.0}  # with real unanswerables, and without
+_HIGHEST_THRESHOLD = 6.0
 _FOLDS = 5
 
 
@@ -81,7 +82,7 @@ def judge(
     return (decoder.outcome() for decoder in read(engine, map(job, examples)))
 
 
-def summarize(outcomes: Sequence[Outcome]) -> dict[str, float]:
+def summarize(outcomes: Sequence[Outcome], *, has_real_negatives: bool) -> dict[str, float]:
     """Scores in percent, and the threshold for abstaining.
 
     Sampling answerless windows makes a model too eager; a threshold fitted on whole documents puts
@@ -89,11 +90,12 @@ def summarize(outcomes: Sequence[Outcome]) -> dict[str, float]:
     """
     columns = Outcome._make(map(np.array, zip(*outcomes, strict=True)))
     margin, overlap, exact, declined, is_answerable, loss, documents = map(np.asarray, columns)
+    thresholds = np.arange(_LOWEST_THRESHOLD[has_real_negatives], _HIGHEST_THRESHOLD + 0.5, 0.5)
     # Each answer counts by degrees as the threshold passes it, so that one lucky gap cannot win.
-    gains = (overlap - declined)[:, None] * (1 + np.tanh((margin[:, None] - _THRESHOLDS) / 2))
+    gains = (overlap - declined)[:, None] * (1 + np.tanh((margin[:, None] - thresholds) / 2))
 
     def fit(chosen: np.ndarray) -> float:
-        return float(_THRESHOLDS[np.argmax(gains[chosen].sum(axis=0) - 0.02 * _THRESHOLDS**2)])
+        return float(thresholds[np.argmax(gains[chosen].sum(axis=0) - 0.05 * thresholds**2)])
 
     folds = np.unique(documents, return_inverse=True)[1] % _FOLDS
     is_answered = margin > np.array([fit(folds != fold) for fold in range(_FOLDS)])[folds]
