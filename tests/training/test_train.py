@@ -185,7 +185,10 @@ def test_killed_again_and_again_it_ends_with_the_same_weights(base, data, tmp_pa
 def test_two_processes_match_one(base, data, tmp_path):
     settings = QUICK | {"steps": 10, "batch_size": 7, "micro_batch_size": 3, "sam_rho": 0.05}
     settings |= {"precision": "float32", "dropout": 0, "adam_epsilon": 1e-4, "validations": 2}
-    [alone] = train(data, tmp_path / "one", model=base, device="cpu", **settings)["runs"]
+    stages = [Stage([data], changes={"steps": 2})]
+    _, alone = train(data, tmp_path / "one", model=base, stages=stages, device="cpu", **settings)[
+        "runs"
+    ]
     torchrun = ["-m", "torch.distributed.run", "--nproc-per-node", "2", "--rdzv-backend", "c10d"]
     torchrun += ["--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1"]
     command = [
@@ -201,12 +204,13 @@ def test_two_processes_match_one(base, data, tmp_path):
         "cpu",
         "--json",
     ]
+    command += ["--stage", f"{data} steps=2"]
     output = subprocess.check_output(
         [sys.executable, *torchrun, "--no-python", sys.executable, *command, *flags(settings)],
         env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
         timeout=200,
     )
-    [together] = json.loads(output)["runs"]
+    _, together = json.loads(output)["runs"]
     assert together["device"] == "cpu x 2"
     assert together["after"] == pytest.approx(alone["after"], abs=1e-3)
     torch.testing.assert_close(

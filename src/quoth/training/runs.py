@@ -37,6 +37,10 @@ class _Run(NamedTuple):
     material: Material
     settings: TrainSettings
 
+    def identity(self, hardware: Hardware) -> object:
+        size = batch_size(self.settings, len(self.material.training), hardware)
+        return self.material.fingerprint, asdict(self.settings), size
+
 
 def train(
     data: Data | Sequence[Data],
@@ -63,22 +67,9 @@ def train(
     earlier, last = _plan(stages, target, parts, validation, settings)
     runs = earlier + last
     base = find_base(model, revision, [e for run in runs for e in run.material.training])
-    seen = [example for run in earlier for example in run.material.training]
-    shared = [
-        shared_contexts(seen + run.material.training, run.material.validation) for run in last
-    ]
-    shared.append(shared_contexts(seen, target.training) if parts else [])
-
+    shared = _report_shared_contexts(earlier, last, parts)
     hardware = Hardware(device)
-    plans = [
-        (
-            r.material.fingerprint,
-            asdict(r.settings),
-            batch_size(r.settings, len(r.material.training), hardware),
-        )
-        for r in runs
-    ]
-    job = digest(base.fingerprint, plans)
+    job = digest(base.fingerprint, [run.identity(hardware) for run in runs])
     readers = [output / run.name for run in last] if parts else [output]
     with workspace(output, job, hardware) as work, metrics_log(output, trackers, hardware) as log:
 
@@ -102,8 +93,24 @@ def train(
         "output": str(output),
         "runs": [{"name": run.name} | record for run, record in zip(runs, records, strict=True)],
         "out_of_fold": out_of_fold,
-        "shared_contexts": sum(map(len, shared)),
+        "shared_contexts": shared,
     }
+
+
+def _report_shared_contexts(
+    earlier: list[_Run], last: list[_Run], parts: list[list[Example]]
+) -> int:
+    """Count the held-out questions whose context was trained on, in their stage or one before."""
+    count = 0
+    seen: list[Example] = []
+    for run in earlier:
+        seen += run.material.training
+        count += len(shared_contexts(seen, run.material.validation))
+    for run, left_out in zip(last, parts or [[]], strict=True):
+        count += len(
+            shared_contexts(seen + run.material.training, run.material.validation + left_out)
+        )
+    return count
 
 
 def _plan(
