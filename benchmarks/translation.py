@@ -17,7 +17,7 @@ from quoth.text.sentences import split_sentences
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("xquad", type=Path, help="the folder of xquad.LANGUAGE.json files")
-parser.add_argument("--paragraphs", type=int, default=60)
+parser.add_argument("--paragraphs", type=int, default=40)
 options = parser.parse_args()
 
 halves = (half(options.xquad, language, report=True) for language in ("en", "de"))
@@ -29,7 +29,6 @@ sentences = sorted({sentence for parts in layouts.values() for sentence in parts
 
 tokenizer = transformers.AutoTokenizer.from_pretrained(TRANSLATOR)
 model = transformers.AutoModelForSeq2SeqLM.from_pretrained(TRANSLATOR).eval()
-translator = Translator("en", "de", model=TRANSLATOR, device="cpu")
 
 
 def generate(sentences, size):
@@ -44,7 +43,7 @@ def generate(sentences, size):
     return dict(zip(ordered, translations, strict=True))
 
 
-def with_quoth():
+def with_quoth(translator):
     with (
         tempfile.TemporaryDirectory() as scratch,
         open_journal(Path(scratch, "out"), "") as journal,
@@ -60,8 +59,11 @@ def chrf(translations):
 print_machine()
 print_row(f"{len(sentences)} sentences", "Sentences/s", "chrF", "Quoth's ratio")
 print_row(*["---"] * 4)
-ours, translations = timed(with_quoth)
-print_row("Quoth", len(sentences) / ours, chrf(translations), "")
+for int8 in (True, False):
+    ours, translations = timed(
+        with_quoth, Translator("en", "de", model=TRANSLATOR, int8=int8, device="cpu")
+    )
+    print_row("Quoth" + ", `--int8`" * int8, len(sentences) / ours, chrf(translations), "")
 for size in (32, 64):
     seconds, translations = timed(generate, sentences, size)
     print_row(

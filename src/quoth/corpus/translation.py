@@ -57,6 +57,7 @@ def translate(
     model: str | None = None,
     prefix: str | None = None,
     beams: int | None = None,
+    int8: bool = False,
     method: str = "contextual",
     encoder: str | None = None,
     min_confidence: float | None = None,
@@ -64,7 +65,8 @@ def translate(
 ) -> Projection:
     """Translate questions and contexts, and find the answers again. An interrupted call resumes.
 
-    `model` is any Hugging Face translator, by default OPUS-MT's for the pair of languages.
+    `model` is any Hugging Face translator, by default OPUS-MT's for the pair of languages. On a
+    CPU, `int8` is faster, and changes the wording of many sentences.
     """
     require_extra("train", "Translating", "torch", "transformers")
     from quoth.corpus.translator import Translator
@@ -74,7 +76,9 @@ def translate(
     check_output(output, dataset.files)
     examples = read_with_origin(dataset)
     source = source or next(iter(language_shares(examples)))
-    translator = Translator(source, to, model=model, prefix=prefix, beams=beams, device=device)
+    translator = Translator(
+        source, to, model=model, prefix=prefix, beams=beams, int8=int8, device=device
+    )
     projector = Projector(method, encoder, min_confidence, device)
     texts = dict.fromkeys(t for e in examples for t in (e.context, e.question, *e.gold_texts))
     layouts = {

@@ -1,4 +1,4 @@
-"""Any Hugging Face sequence-to-sequence translator; on a CPU, through CTranslate2 in int8."""
+"""Any Hugging Face sequence-to-sequence translator; on a CPU, through CTranslate2."""
 
 import warnings
 from collections.abc import Sequence
@@ -33,6 +33,7 @@ class Translator:
         model: str | None = None,
         prefix: str | None = None,
         beams: int | None = None,
+        int8: bool = False,
         device: str | None = None,
     ) -> None:
         codes = language_code(source), language_code(target)
@@ -58,13 +59,21 @@ class Translator:
         self.max_length = min(checkpoint.max_length, 512)
         device = device or best_device()
         is_convertible = device == "cpu" and checkpoint.config["model_type"] in _CONVERTIBLE
-        self._model: Any = _load_converted(checkpoint) if is_convertible else None
+        self._model: Any = _load_converted(checkpoint, int8) if is_convertible else None
         self._is_fast = self._model is not None
         if not self._is_fast:
             kind = transformers.AutoModelForSeq2SeqLM
             self._model = load_pretrained(kind, checkpoint)[0].to(find_device(device)).eval()
         self.name = checkpoint.public_name
-        self.signature = checkpoint.fingerprint, source, target, self._prefix, self._beams, device
+        self.signature = (
+            checkpoint.fingerprint,
+            source,
+            target,
+            self._prefix,
+            self._beams,
+            int8,
+            device,
+        )
 
     def _language_token(self, language: str) -> str:
         known = [*getattr(self._tokenizer, "lang_code_to_token", {}).values()]
@@ -143,21 +152,24 @@ def _own_beams(checkpoint: Checkpoint) -> int:
     return int((read_json(path) if path.exists() else checkpoint.config).get("num_beams") or 1)
 
 
-def _load_converted(checkpoint: Checkpoint) -> Any:
+def _load_converted(checkpoint: Checkpoint, int8: bool) -> Any:
     require_extra("train", "Translating on a CPU", "ctranslate2")
     import ctranslate2
 
     def convert(folder: Path) -> None:
         converter = ctranslate2.converters.TransformersConverter(str(checkpoint.folder))
         with quietly():
-            converter.convert(str(folder), quantization="int8", force=True)
+            converter.convert(str(folder), force=True)
 
-    key = digest(checkpoint.fingerprint, ctranslate2.__version__)
+    key = digest(checkpoint.fingerprint, ctranslate2.__version__, "float32")
     try:
         folder = cached("translators", key, convert)
     except (ValueError, NotImplementedError) as error:
         warn(f"{checkpoint.name} will run more slowly, since it cannot be converted: {error}")
         return None
     return ctranslate2.Translator(
-        str(folder), compute_type="int8", inter_threads=cpu_count(), intra_threads=1
+        str(folder),
+        compute_type="int8" if int8 else "float32",
+        inter_threads=cpu_count(),
+        intra_threads=1,
     )
