@@ -5,6 +5,7 @@ import random
 import statistics
 import sys
 import tempfile
+import time
 from itertools import groupby
 from pathlib import Path
 
@@ -46,6 +47,11 @@ def measure(system, count=options.questions, batch_size=1, env=None):
     return run(python, worker, system, MODEL, questions(count), batch_size, env=env)
 
 
+def time_to_first_answer(system):
+    started = time.time()
+    return measure(system, 1).result["finished"] - started
+
+
 def compare(name, ours, theirs, lower_is_better=False):
     print_row(name, ours, theirs, f"{theirs / ours if lower_is_better else ours / theirs:.1f}x")
 
@@ -74,10 +80,10 @@ compare("`ask`, one at a time, questions/s", measure("ask").result["rate"], sing
 drop_in = measure("pipeline")
 compare("`pipeline` in float32, questions/s", drop_in.result["rate"], peer.result["rate"])
 starts = [
-    statistics.median(measure(system, 1).seconds for _ in range(3))
+    statistics.median(time_to_first_answer(system) for _ in range(5))
     for system in ("ask", "peer-pipeline")
 ]
-compare("Process start to first answer and exit, s", *starts, lower_is_better=True)
+compare("Process start to first answer, s", *starts, lower_is_better=True)
 compare("Peak memory, MB", many.peak_megabytes, peer.peak_megabytes, lower_is_better=True)
 rates = [
     measure(s, len(examples) // 3, env=AVX2).result["rate"] for s in ("ask_many", "peer-pipeline")

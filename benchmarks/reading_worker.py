@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 
 from harness import timed
 
@@ -34,4 +35,4 @@ else:
 if len(pairs) > 1:
     answer([("Is it warm?", "It is warm.")] * 2)
 seconds, answers = timed(answer, pairs)
-print(json.dumps({"rate": len(pairs) / seconds, "answers": answers}))
+print(json.dumps({"rate": len(pairs) / seconds, "answers": answers, "finished": time.time()}))

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 from quoth.engines.encoder import Embeddings
@@ -19,7 +20,7 @@ class CpuEngine:
 
     def __init__(
         self,
-        graph: Graph,
+        graph: Graph | Path,
         embeddings: Embeddings,
         *,
         precision: str,
@@ -51,6 +52,9 @@ class CpuEngine:
         finally:
             for future in pending:
                 future.cancel()
+
+    def save_compiled(self, path: Path) -> None:
+        path.write_bytes(self._compile(1).export_model().getbuffer())
 
     def _infer(self, inputs: Inputs, streams: int) -> Floats:
         idle = self._idle_requests[streams]

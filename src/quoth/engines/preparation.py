@@ -14,14 +14,14 @@ from quoth.engines.engine import EngineOptions
 from quoth.engines.graph import build_graph
 from quoth.engines.probes import Probes, cosine_distance, divergence, learnt_to_abstain, load_probes
 from quoth.engines.quantization import build_int8_graph, observe, weight_limit
-from quoth.engines.runtime import Graph, core, has_bfloat16, ov
+from quoth.engines.runtime import Graph, exact_target, has_bfloat16, ov
 from quoth.engines.tokenizer import Tokenizer
 from quoth.errors import ModelError
 from quoth.files import digest, write_json
 from quoth.progress import progress
 
 # Raise this when the graph, the probes or the folder's layout change.
-_FORMAT_VERSION = 2
+_FORMAT_VERSION = 3
 _MAX_DIVERGENCE = 0.03
 _MANIFEST = "prepared.json"
 
@@ -37,8 +37,9 @@ def load_cpu_engine(
     preparation = _Preparation(checkpoint, tokenizer, options, threads)
     folder = cached("prepared", preparation.key(), preparation.save)
     manifest = json.loads((folder / _MANIFEST).read_bytes())
+    compiled = folder / f"{exact_target()}.blob"
     return CpuEngine(
-        core().read_model(folder / "graph.xml"),
+        compiled if compiled.exists() else folder / "graph.xml",
         _mapped_embeddings(folder),
         precision=manifest["precision"],
         abstains=manifest["abstains"],
@@ -83,6 +84,8 @@ class _Preparation:
             ov.save_model(graph, folder / "graph.xml", compress_to_fp16=False)
         except RuntimeError as error:
             raise OSError(0, "the graph could not be written") from error
+        if precision == "int8":  # compiling it would take half of the time to a first answer
+            engine.save_compiled(folder / f"{exact_target()}.blob")
         write_json(folder / _MANIFEST, facts)
 
     def _choose(

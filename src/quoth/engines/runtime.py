@@ -4,7 +4,12 @@ import os
 import sys
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any
+
+import numpy as np
+
+from quoth.files import digest
 
 _CONVERTER = "openvino.tools.ovc"
 
@@ -46,7 +51,8 @@ def has_bfloat16() -> bool:
     return "BF16" in core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
-def compile_graph(graph: Graph, *, bfloat16: bool, threads: int, streams: int) -> Any:
+def compile_graph(graph: Graph | Path, *, bfloat16: bool, threads: int, streams: int) -> Any:
+    """`graph` may be a file: a saved graph (.xml), or one already compiled for `exact_target()`."""
     settings = {
         "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 else "f32",
         "INFERENCE_NUM_THREADS": threads,
@@ -54,4 +60,15 @@ def compile_graph(graph: Graph, *, bfloat16: bool, threads: int, streams: int) -
         "ENABLE_HYPER_THREADING": True,
         "ENABLE_CPU_PINNING": False,  # or every process would crowd onto the same cores
     }
+    if isinstance(graph, Path) and graph.suffix != ".xml":
+        return core().import_model(graph.read_bytes(), "CPU", settings)
     return core().compile_model(graph, "CPU", settings)
+
+
+def exact_target() -> str:
+    """Names this OpenVINO release on this model of CPU: a compiled graph is valid nowhere else."""
+    facts = [
+        core().get_property("CPU", p) for p in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+    ]
+    instructions = np.show_config("dicts").get("SIMD Extensions"), os.environ.get("OV_CPU_MAX_ISA")
+    return digest(ov.__version__, facts, instructions)
