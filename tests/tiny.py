@@ -1,7 +1,9 @@
 """Tiny tokenizers and models with random weights, saved as real checkpoints."""
 
 import json
+import re
 import tomllib
+from collections import Counter
 from importlib.resources import files
 
 import sentencepiece
@@ -9,7 +11,6 @@ import torch
 import transformers
 from tokenizers import (
     Tokenizer,
-    decoders,
     models,
     normalizers,
     pre_tokenizers,
@@ -37,34 +38,38 @@ TOKENIZER_OF = {
 
 
 def save_tokenizer(kind, folder):
+    """The same every time: the WordPiece and Unigram trainers break ties at random."""
+    letters = sorted(set("".join(CORPUS)) - {" "})
+    counts = Counter(re.findall(r"[A-Za-z]{2,}", " ".join(CORPUS)))
+    words = [word for word, _ in counts.most_common(VOCABULARY_SIZE - 2 * len(letters) - 6)]
     if kind == "wordpiece":
         names = {"pad": "[PAD]", "unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "mask": "[MASK]"}
-        backend = Tokenizer(models.WordPiece(unk_token="[UNK]"))
+        pieces = [*names.values(), *letters, *(f"##{letter}" for letter in letters), *words]
+        vocabulary = {piece: id_ for id_, piece in enumerate(pieces)}
+        backend = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
         backend.normalizer = normalizers.BertNormalizer(lowercase=False)
         backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-        backend.decoder = decoders.WordPiece()
         backend.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
-        trainer, extra = trainers.WordPieceTrainer, {}
     else:
         names = {"cls": "<s>", "pad": "<pad>", "sep": "</s>", "unk": "<unk>", "mask": "<mask>"}
         if kind == "bpe":
             backend = Tokenizer(models.BPE())
             backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-            trainer = trainers.BpeTrainer
-            extra = {"initial_alphabet": pre_tokenizers.ByteLevel.alphabet()}
+            trainer = trainers.BpeTrainer(
+                vocab_size=VOCABULARY_SIZE,
+                special_tokens=list(names.values()),
+                initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+                show_progress=False,
+            )
+            backend.train_from_iterator(CORPUS, trainer)
         else:
-            backend = Tokenizer(models.Unigram())
+            pieces = [*names.values(), "▁", *letters, *(f"▁{word}" for word in words)]
+            backend = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=3))
             backend.normalizer = normalizers.NFKC()
             backend.pre_tokenizer = pre_tokenizers.Metaspace()
-            trainer, extra = trainers.UnigramTrainer, {"unk_token": "<unk>"}
         backend.post_processor = processors.RobertaProcessing(
             ("</s>", 2), ("<s>", 0), add_prefix_space=False
         )
-    specials = list(names.values())
-    backend.train_from_iterator(
-        CORPUS,
-        trainer(vocab_size=VOCABULARY_SIZE, special_tokens=specials, show_progress=False, **extra),
-    )
     tokens = {f"{role}_token": token for role, token in names.items()}
     transformers.PreTrainedTokenizerFast(tokenizer_object=backend, **tokens).save_pretrained(folder)
 

@@ -82,7 +82,9 @@ def check_output(output: Path, inputs: Iterable[StrPath]) -> None:
 def atomic(destination: Path) -> Iterator[Path]:
     """Yield a path at which to make a file or folder; it becomes `destination` on success."""
     destination.parent.mkdir(parents=True, exist_ok=True)
-    staging = Path(tempfile.mkdtemp(prefix=f".{destination.name}.", dir=destination.parent))
+    staging = Path(
+        tempfile.mkdtemp(suffix=".draft", prefix=f".{destination.name}.", dir=destination.parent)
+    )
     try:
         draft = staging / destination.name
         yield draft

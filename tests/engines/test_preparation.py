@@ -45,7 +45,7 @@ def test_a_corrupt_entry_is_made_again(tiny, cache, name):
     expected = ask(tiny())
     path = entries(cache)[0] / name
     content = path.read_bytes()
-    path.write_bytes(content[:200] + bytes(len(content) - 200))
+    path.write_bytes(content[:-50] + bytes(50))
     assert ask(tiny()) == expected
 
 

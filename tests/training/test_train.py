@@ -169,15 +169,15 @@ def test_killed_again_and_again_it_ends_with_the_same_weights(base, data, tmp_pa
         "cutout": 0.1,
         "validations": 3,
     }
-    stage = Stage([data], changes={"steps": "3", "validations": "1"})
-    train(data, tmp_path / "whole", model=base, stages=[stage], **settings)
-    arguments = ["train", data, "-m", base, "-o", tmp_path / "reader", *flags(settings)]
+    arguments = ["train", data, "-m", base, "--device", "cpu", *flags(settings)]
     arguments += ["--stage", f"{data} steps=3 validations=1"]
-    codes = [
-        subprocess.run([sys.executable, "-c", KILLED_WHILE_SAVING, str(n), *arguments]).returncode
-        for n in (9, 2, 8, 0)
-    ]
-    assert codes == [-signal.SIGKILL] * 3 + [0]
+
+    def run(folder, renames):
+        program = [sys.executable, "-c", KILLED_WHILE_SAVING, str(renames)]
+        return subprocess.run([*program, *arguments, "-o", tmp_path / folder]).returncode
+
+    assert run("whole", 0) == 0
+    assert [run("reader", renames) for renames in (9, 3, 8, 0)] == [-signal.SIGKILL] * 3 + [0]
     assert torch.equal(weights(tmp_path / "reader"), weights(tmp_path / "whole"))
     assert sorted(os.listdir(tmp_path / "reader")) == sorted(os.listdir(tmp_path / "whole"))
 

@@ -46,8 +46,8 @@ def workspace(output: Path, job: str, hardware: Hardware) -> Iterator[Path]:
             claim(output, job)
             stack.enter_context(exclusive(output / _RECORD))
             claim(output, job)  # again, in case another job's claim came between
-            for draft in work.glob("**/checkpoints/.*"):  # left by a kill during a save
-                shutil.rmtree(draft)
+            for draft in list(output.glob("**/.*.draft")):  # left by a kill during a save
+                shutil.rmtree(draft, ignore_errors=True)
 
         hardware.on_main(enter)
         yield work
