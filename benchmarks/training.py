@@ -13,8 +13,8 @@ from quoth.data import Dataset, load, save
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("fquad", type=Path, help="the folder of fquad_train.json and fquad_valid.json")
 parser.add_argument("--model", default="FacebookAI/xlm-roberta-base")
-parser.add_argument("--questions", type=int, default=1500)
-parser.add_argument("--slow-questions", type=int, default=40, help="for run_qa.py's defaults")
+parser.add_argument("--questions", type=int, default=1200)
+parser.add_argument("--slow-questions", type=int, default=24, help="for run_qa.py's defaults")
 options = parser.parse_args()
 
 SYSTEMS = {

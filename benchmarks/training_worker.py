@@ -37,7 +37,9 @@ def with_trainer(is_tuned):
     windower, rows = Windower(Tokenizer(Path(output)), WindowSettings()), []
     for example in examples:
         tokens = windower.tokenizer.encode(example.context)
-        for window in windower.windows(windower.encode_question(example.question), [tokens]):
+        question = windower.encode_question(example.question)
+        for first in windower.starts(question.ids, len(tokens)):
+            window = windower.cut(question, tokens, first, first + windower.room(question.ids))
             start, end = labels_in(window.inputs, window.first, answer_tokens(example, tokens))[0]
             ids = window.inputs.ids.tolist()
             rows.append({"input_ids": ids, "start_positions": start, "end_positions": end})

@@ -37,6 +37,23 @@ def tiny(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def trained(tiny, tmp_path_factory):
+    """The folder of a tiny reader that has learnt `prose_puzzles`, and distrusts "festival"."""
+    from quoth.training import train
+    from tests.puzzles import QUICK, prose_puzzles
+
+    @cache
+    def folder(architecture="bert", layers=2):
+        base = tiny(architecture, head=False, initializer_range=0.05, num_hidden_layers=layers)
+        output, settings = tmp_path_factory.mktemp("trained"), {"steps": 150, "validations": 1}
+        settings |= {"learning_rate": 3e-3, "window_length": 96, "precision": "float32"}
+        train(prose_puzzles(400, seed=99, noise=0.4), output, model=base, **QUICK | settings)
+        return output
+
+    return folder
+
+
+@pytest.fixture(scope="session")
 def reader():
     """The real English default."""
     return Reader(DEFAULT_MODEL)

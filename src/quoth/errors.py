@@ -16,6 +16,10 @@ class ModelError(QuothError):
     """A model cannot be found, loaded or run."""
 
 
+class MissingExtraError(QuothError):
+    """A job needs packages that are not installed."""
+
+
 class QuothWarning(UserWarning):
     """Work went on, but not quite as asked."""
 
@@ -32,4 +36,5 @@ def name_some(names: list[str], most: int = 5) -> str:
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
-        raise QuothError(f"{purpose} needs the '{extra}' extra: pip install 'quoth[{extra}]'")
+        install = f"pip install 'quoth[{extra}]'"
+        raise MissingExtraError(f"{purpose} needs the '{extra}' extra: {install}")

@@ -40,7 +40,7 @@ def test_keyed_by_weights_and_not_by_path(tiny, cache, tmp_path):
     assert ask(tiny()) != ask(copy)
 
 
-@pytest.mark.parametrize("name", ["graph.bin", "graph.xml", "words.npy", "prepared.json"])
+@pytest.mark.parametrize("name", ["graph-0.bin", "graph-0.xml", "words.npy", "prepared.json"])
 def test_a_corrupt_entry_is_made_again(tiny, cache, name):
     expected = ask(tiny())
     path = entries(cache)[0] / name

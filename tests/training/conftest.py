@@ -1,27 +1,7 @@
-import random
-
 import pytest
 
-from quoth.data import Example, Label, save
-
-FILLER = ["the", "river", "town", "and", "of", "winter", "market", "to", "in", "from"]
-
-
-def puzzles(count, unanswerable=0.25, seed=0, length=20):
-    """A task that a tiny model can learn: the answer is the one word that is not filler."""
-    generator, examples = random.Random(seed), []
-    for number in range(count):
-        words = generator.choices(FILLER, k=length)
-        answer = (
-            "" if generator.random() < unanswerable else generator.choice(["harbour", "festival"])
-        )
-        words.insert(generator.randrange(length), answer)
-        context = " ".join(filter(None, words))
-        answers = (Label(answer, context.index(answer)),) if answer else ()
-        examples.append(
-            Example(f"{seed}-{number}", f"What is {number % 9}?", context, answers, language="en")
-        )
-    return examples
+from quoth.data import save
+from tests.puzzles import puzzles
 
 
 @pytest.fixture(scope="session")

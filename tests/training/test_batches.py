@@ -10,7 +10,7 @@ from quoth.spans.windows import Windower, WindowSettings
 from quoth.training import TrainSettings
 from quoth.training.batches import Batches
 from quoth.training.features import Features, answer_tokens
-from tests.training.conftest import puzzles
+from tests.puzzles import puzzles
 
 
 def batches(folder, examples, size=1, **settings):

@@ -12,9 +12,7 @@ from safetensors.torch import load_file
 from quoth import InputError, QuothError, QuothWarning, Reader, evaluate
 from quoth.training import Stage, train
 from quoth.training.attention import CPU_ATTENTION
-from tests.training.conftest import puzzles
-
-QUICK = {"learning_rate": 5e-3, "steps": 60, "window_length": 64, "overlap": 16}
+from tests.puzzles import QUICK, puzzles
 
 
 def flags(settings):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from quoth.cli import data, reading, training
+from quoth.cli import data, fitting, reading, training
 from quoth.cli.output import complain
 from quoth.errors import QuothError
 from quoth.version import __version__
@@ -14,6 +14,7 @@ from quoth.version import __version__
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(reading.app)
 app.add_typer(training.app)
+app.add_typer(fitting.app)
 app.add_typer(data.app, name="data")
 
 

@@ -8,16 +8,18 @@ import typer
 
 import quoth
 from quoth.cli import options
-from quoth.cli.output import print_facts, print_json, print_table, printable
+from quoth.cli.output import print_facts, print_json, printable
+from quoth.cli.scores import print_scores
 from quoth.errors import InputError
 
 app = typer.Typer()
 
 
-def _reader(context: typer.Context) -> "quoth.Reader":
+def open_reader(context: typer.Context, **changes: Any) -> "quoth.Reader":
     """A reader with those of the command's options that `Reader` takes."""
     known = inspect.signature(quoth.Reader).parameters
-    return quoth.Reader(**{name: value for name, value in context.params.items() if name in known})
+    given = {name: value for name, value in context.params.items() if name in known}
+    return quoth.Reader(**given | changes)
 
 
 @app.command()
@@ -43,7 +45,7 @@ def ask(
 ) -> None:
     """Answer a question from text, Markdown, PDF, DOCX and HTML files."""
     documents = quoth.Documents.load(*sources)
-    answer = _reader(context).ask(question, documents, top_k=top_k, exhaustive=exhaustive)
+    answer = open_reader(context).ask(question, documents, top_k=top_k, exhaustive=exhaustive)
     if as_json:
         print_json(answer.to_dict())
     else:
@@ -67,6 +69,16 @@ def _show(answer: "quoth.Answer", top_k: int) -> None:
         console.print(
             Text(f"  {printable(quote.source)}{page}, confidence {quote.confidence:.2f}", "dim")
         )
+    notes = [] if answer.calibrated else ["Confidence is not calibrated."]
+    if answer.max_error:
+        notes.append(f"At most {answer.max_error * 100:g}% of this reader's answers are wrong.")
+    if answer.windows_read < answer.windows_total:
+        notes.append(
+            f"Read the likeliest {answer.windows_read:,} of {answer.windows_total:,} windows; "
+            "--exhaustive reads all."
+        )
+    if notes:
+        console.print(Text(" ".join(notes), "dim"))
 
 
 @app.command()
@@ -75,6 +87,9 @@ def predict(
     data: options.Source,
     output: Annotated[Path, typer.Option("--output", "-o", help=".json, .jsonl, .parquet or .csv")],
     kaggle: Annotated[bool, typer.Option("--kaggle", help="Write id,PredictionString.")] = False,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Ray cluster, auto or local.")
+    ] = None,
     columns: options.Columns = None,
     limit: options.Limit = None,
     as_json: options.Json = False,
@@ -91,11 +106,11 @@ def predict(
     max_answer_length: options.MaxAnswerLength = None,
 ) -> None:
     """Answer a data set. Run it again after an interruption, and it resumes."""
-    from quoth.data import Dataset
-
-    dataset = Dataset(data, columns=columns, language=language, limit=limit)
-    reader = _reader(context)
-    count = quoth.predict(dataset, output, reader=reader, exhaustive=exhaustive, kaggle=kaggle)
+    [dataset], chosen = (
+        options.datasets(context, [data]),
+        options.given(context, "exhaustive kaggle ray"),
+    )
+    count = quoth.predict(dataset, output, reader=open_reader(context), **chosen)
     print_facts({"questions": count, "output": str(output)}, as_json)
 
 
@@ -104,6 +119,18 @@ def evaluate(
     context: typer.Context,
     data: options.Source,
     predictions: Annotated[Path | None, typer.Option(help="Score this file.")] = None,
+    against: Annotated[
+        str | None, typer.Option(help="A second model or predictions file, for a paired test.")
+    ] = None,
+    validation: Annotated[
+        str | None, typer.Option(help="Explain the gap between this set and DATA.")
+    ] = None,
+    validation_predictions: Annotated[
+        Path | None, typer.Option(help="For --validation, beside --predictions.")
+    ] = None,
+    trained_on: Annotated[
+        list[str] | None, typer.Option(help="Training data, for --validation. Repeatable.")
+    ] = None,
     columns: options.Columns = None,
     limit: options.Limit = None,
     as_json: options.Json = False,
@@ -124,32 +151,16 @@ def evaluate(
 
     if predictions and model:
         raise InputError("Give --predictions or --model, not both")
-    dataset = Dataset(data, columns=columns, language=language, limit=limit)
-    reader = None if predictions else _reader(context)
-    scores = quoth.evaluate(dataset, predictions=predictions, reader=reader, exhaustive=exhaustive)
-    if as_json:
-        print_json(scores)
-    else:
-        _show_scores(scores)
-
-
-def _show_scores(scores: dict[str, Any]) -> None:
-    groups = {"all": "", "answerable": "HasAns_", "unanswerable": "NoAns_"}
-    rows = [
-        [name, *(scores[prefix + key] for key in ("total", "exact", "f1"))]
-        for name, prefix in groups.items()
-    ]
-    print_table(["", "questions", "exact", "F1"], rows)
-    print()
-    facts = {
-        "F1, 95% interval": scores["f1_interval"],
-        "no answer": {key: scores[f"no_answer_{key}"] for key in ("precision", "recall", "f1")},
-        "Jaccard": scores["jaccard"],
-        "F1 of never answering": scores["empty_baseline_f1"],
-        **{key: scores[key] for key in ("missing", "unlabelled") if scores[key]},
-        "signature": scores["signature"],
-    }
-    print_facts(facts, as_json=False)
+    is_model = against is not None and not Path(against).is_file()
+    scores = quoth.evaluate(
+        *options.datasets(context, [data]),
+        reader=None if predictions else open_reader(context),
+        against=open_reader(context, model=against, revision=None) if is_model else against,
+        validation=options.datasets(context, [validation])[0] if validation else None,
+        trained_on=[Dataset(name, columns=columns) for name in trained_on or ()],
+        **options.given(context, "predictions validation_predictions exhaustive"),
+    )
+    print_json(scores) if as_json else print_scores(scores)
 
 
 @app.command()

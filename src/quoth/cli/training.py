@@ -12,33 +12,21 @@ app = typer.Typer()
 
 Base = Annotated[str | None, Option("--model", "-m", help="An encoder or reader to start from.")]
 Validation = Annotated[str | None, Option(help="Validation data; else some documents of DATA.")]
-TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="Fit the steps into this.")]
-Changes = Annotated[
-    list[str] | None,
-    Option("--set", metavar="NAME=VALUE", help="Any setting in docs/training.md. Repeatable."),
-]
-
-
 Trackers = Annotated[list[str] | None, Option(help="Also log to tensorboard, mlflow, ...")]
 
 
 def _arguments(context: typer.Context) -> dict[str, Any]:
     """What `train` and `tune` take alike, from the command's options."""
     from quoth.data import Dataset
-    from quoth.training import TrainSettings
 
-    given, known = context.params, vars(TrainSettings())
-    reading = {name: given[name] for name in ("columns", "language")}
-    flags = {name: value for name, value in given.items() if name in known and value is not None}
-    pairs = (change.partition("=") for change in given["changes"] or ())
-    changes = {name.replace("-", "_"): value for name, _, value in pairs}
-    TrainSettings().updated(changes)  # so that --set cannot reach the other arguments
+    data, validation = context.params["data"], context.params["validation"]
     return {
-        "data": [Dataset(name, **reading, limit=given["limit"]) for name in given["data"]],
-        "validation": given["validation"] and Dataset(given["validation"], **reading),
-        "trackers": given["tracker"] or (),
-        **{name: given[name] for name in ("output", "model", "revision", "device")},
-        **(flags | changes),
+        "data": options.datasets(context, data),
+        "validation": validation
+        and Dataset(validation, **options.given(context, "columns language")),
+        "trackers": context.params["tracker"] or (),
+        **options.given(context, "output model revision device"),
+        **options.settings(context),
     }
 
 
@@ -55,14 +43,14 @@ def train(
         Option(metavar='"DATA... NAME=VALUE..."', help="Train on this first. Repeatable."),
     ] = None,
     folds: Annotated[int | None, Option(help="Train this many readers, by document.")] = None,
-    time_limit: TimeLimit = None,
+    time_limit: options.TimeLimit = None,
     epochs: float | None = None,
     learning_rate: float | None = None,
     batch_size: Annotated[int | None, Option(help="Windows a step, over all processes.")] = None,
     window_length: options.WindowLength = None,
     overlap: options.Overlap = None,
     seed: options.Seed = 0,
-    changes: Changes = None,
+    changes: options.Changes = None,
     tracker: Trackers = None,
     device: options.Device = None,
     columns: options.Columns = None,
@@ -75,11 +63,15 @@ def train(
 
     stages = list(map(training.Stage.parse, stage or ()))
     result = training.train(**_arguments(context), stages=stages, folds=folds)
-    if options.is_first_process():
-        print_json(result) if as_json else _show_runs(result)
+    show_runs(result, as_json)
 
 
-def _show_runs(result: dict[str, Any]) -> None:
+def show_runs(result: dict[str, Any], as_json: bool) -> None:
+    if not options.is_first_process():
+        return
+    if as_json:
+        print_json(result)
+        return
     header = ["", "questions", "steps", "F1 before", "F1 after", "exact before", "exact after"]
     rows = [
         [
@@ -113,7 +105,7 @@ def tune(
     study: Annotated[str, Option(help="Its name in the database.")] = "quoth",
     time_limit: Annotated[float | None, Option(metavar="SECONDS", help="For each trial.")] = None,
     seed: options.Seed = 0,
-    changes: Changes = None,
+    changes: options.Changes = None,
     tracker: Trackers = None,
     device: options.Device = None,
     columns: options.Columns = None,

@@ -139,7 +139,8 @@ def align(
     pairs, unpaired = [], []
     for example in sources:
         if example.id in targets:
-            hints = dict(zip(example.gold_texts, translated.get(example.id, ()), strict=False))
+            texts = (prediction.text for prediction in translated.get(example.id, ()))
+            hints = dict(zip(example.gold_texts, texts, strict=False))
             pairs.append(Pair(example, targets[example.id]._replace(answers=None), hints))
         else:
             unpaired.append(Rejection(example, "the translation has no question with this id"))

@@ -97,6 +97,21 @@ def partition(
     return [[examples[index] for index in sorted(part)] for part in parts]
 
 
+def partition_somehow(
+    examples: Sequence[Example], shares: Sequence[float], *, seed: int = 0
+) -> list[list[Example]]:
+    """By document, or where there are too few of those, by context or by question."""
+    for by in ("document", "context", "question"):
+        try:
+            parts = partition(examples, shares, by=by, seed=seed)
+        except InputError:
+            continue
+        if by != "document":
+            warn(f"The data has too few documents, so it is split by {by}, and scores will flatter")
+        return parts
+    raise InputError(f"{len(examples)} questions are too few to fit on some and check on the rest")
+
+
 def _groups(examples: Sequence[Example], by: str) -> list[list[int]]:
     """The indices that must stay together, in order. Copies always do, whatever their titles."""
     if by not in {"document", "context", "question"}:

@@ -11,7 +11,7 @@ from quoth.data import Data, Example, as_dataset
 from quoth.engines.hub import find_model
 from quoth.engines.tokenizer import Tokenizer
 from quoth.progress import progress
-from quoth.scoring.report import language_of
+from quoth.scoring.outcomes import language_of
 from quoth.settings import load_settings
 from quoth.spans.windows import Windower, WindowSettings
 from quoth.text.scripts import WORD
@@ -86,7 +86,7 @@ def _describe_windows(examples: list[Example], windower: Windower) -> dict[str, 
     encode = lru_cache(maxsize=64)(windower.tokenizer.encode)
     windows, is_cut = 0, []
     for example in progress(examples, "Tokenizing", unit="questions"):
-        tokens, question = encode(example.context), windower.encode_question(example.question)
+        tokens, question = encode(example.context), windower.encode_question(example.question).ids
         starts, room = windower.starts(question, len(tokens)), windower.room(question)
         windows += len(starts)
         for answer in set(example.answers or ()):

@@ -9,8 +9,9 @@ from itertools import islice
 import numpy as np
 import regex
 
-from quoth.corpus.provenance import read_with_origin, text_key
+from quoth.corpus.provenance import read_with_origin
 from quoth.data import Data, Example
+from quoth.data.example import text_key
 from quoth.errors import InputError, warn
 from quoth.progress import progress
 from quoth.text.bm25 import Bm25

@@ -1,6 +1,7 @@
 """One question on one context: the unit of every data set."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import xxhash
@@ -75,3 +76,14 @@ def fingerprint(examples: Iterable[Example]) -> str:
     for e in examples:
         total.update(f"{e.id}\0{e.question}\0{e.context}\0{e.answers}\0".encode(errors="replace"))
     return total.hexdigest()
+
+
+def text_key(text: str) -> str:
+    """Equal for texts that differ only in letter case or spacing."""
+    return " ".join(text.casefold().split())
+
+
+@lru_cache(maxsize=16)
+def context_key(context: str) -> str:
+    """A short `text_key`, by which a reader folder knows the contexts that it was fitted on."""
+    return xxhash.xxh3_64_hexdigest(text_key(context).encode(errors="replace"))

@@ -5,7 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from quoth.data.cells import as_text
 from quoth.data.columns import plain_name
@@ -18,6 +18,11 @@ from quoth.files import atomic_text, read_json
 SUFFIXES = (".json", ".jsonl", ".parquet", ".csv")
 _PROTOTYPE = {"id": "", "question": "", "text": "", "start": 0, "end": 0, "confidence": 0.0}
 _TEXT_NAMES = ("text", "predictionstring", "predictiontext", "prediction", "answer")
+
+
+class Prediction(NamedTuple):
+    text: str
+    confidence: float | None = None
 
 
 def write_predictions(rows: Rows, path: Path, *, kaggle: bool) -> None:
@@ -42,8 +47,8 @@ def write_predictions(rows: Rows, path: Path, *, kaggle: bool) -> None:
             file.write("\n}\n")
 
 
-def read_predictions(source: Path | Mapping[str, str]) -> dict[str, list[str]]:
-    """The texts predicted for each id: more than one where the data repeats an id."""
+def read_predictions(source: Path | Mapping[str, str]) -> dict[str, list[Prediction]]:
+    """What is predicted for each id: more than one where the data repeats an id."""
     rows: Iterable[tuple[str, Any]]
     if not isinstance(source, Path):
         rows = [("predictions", {"id": id_, "text": text}) for id_, text in source.items()]
@@ -57,12 +62,21 @@ def read_predictions(source: Path | Mapping[str, str]) -> dict[str, list[str]]:
         for place, row in rows:  # noqa: B007
             cells = {plain_name(name): cell for name, cell in row.items()}
             text = next(cells[name] for name in _TEXT_NAMES if name in cells)
-            predictions[as_text(cells["id"]).strip()].append(as_text(text))
+            predictions[as_text(cells["id"]).strip()].append(_prediction(text, cells))
     except (NoHeaderError, KeyError, StopIteration, TypeError, AttributeError) as error:
         raise InputError(
             f"{source}, {place}: predictions must be {{id: text}}, or rows with an id and a text"
         ) from error
     return dict(predictions)
+
+
+def _prediction(text: Any, cells: Mapping[str, Any]) -> Prediction:
+    """Only a confidence from 0 to 1 is one; a spreadsheet may have written it with a comma."""
+    try:
+        confidence = float(as_text(cells.get("confidence")).replace(",", "."))
+    except ValueError:
+        return Prediction(as_text(text))
+    return Prediction(as_text(text), confidence if 0 <= confidence <= 1 else None)
 
 
 def _lacks(header: list[str]) -> list[str]:

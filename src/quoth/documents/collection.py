@@ -3,10 +3,11 @@
 import os
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from statistics import mode
+from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from quoth.documents.document import MAX_FILE_BYTES, Document
@@ -14,9 +15,10 @@ from quoth.documents.formats import SUFFIXES, parse
 from quoth.errors import InputError, name_some, warn
 from quoth.files import StrPath, check_file, check_size
 from quoth.progress import progress
-from quoth.text.language import detect_language
+from quoth.text.language import ENGLISH, detect_language
 
-_Encoded = TypeVar("_Encoded", covariant=True)
+_Owner = TypeVar("_Owner")
+_Derived = TypeVar("_Derived")
 _OTHER_DOCUMENTS = {".doc", ".odt", ".rtf", ".epub", ".pptx", ".ppt", ".xlsx", ".xls", ".pages"}
 
 
@@ -28,8 +30,8 @@ class Documents:
         self._documents = [item if isinstance(item, Document) else Document(item) for item in items]
         self.skipped = list(skipped)
         """Why each file that `load` could not read was left out."""
-        self._encoded: WeakKeyDictionary[Any, list[Any]] = WeakKeyDictionary()
-        self._encoding = threading.Lock()
+        self._derived: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+        self._deriving = threading.Lock()
 
     @classmethod
     def load(cls, *sources: StrPath) -> "Documents":
@@ -78,16 +80,16 @@ class Documents:
     def languages(self) -> list[str]:
         return [detect_language(document.text) for document in self]
 
-    def encoded_by(self, encoder: "_Encoder[_Encoded]") -> list[_Encoded]:
-        """Each document as a tokenizer encodes it: worked out once, and kept while both live."""
-        with self._encoding:
-            if encoder not in self._encoded:
-                self._encoded[encoder] = [encoder.encode(document.text) for document in self]
-            return self._encoded[encoder]
+    @cached_property
+    def main_language(self) -> str:
+        return mode(self.languages or [ENGLISH])
 
-
-class _Encoder(Protocol[_Encoded]):
-    def encode(self, text: str) -> _Encoded: ...
+    def derived(self, owner: _Owner, build: Callable[[_Owner, "Documents"], _Derived]) -> _Derived:
+        """Such as an index for a tokenizer: built once, and kept while both of them live."""
+        with self._deriving:
+            if owner not in self._derived:
+                self._derived[owner] = build(owner, self)
+            return cast(_Derived, self._derived[owner])
 
 
 def _load_file(path: Path) -> Document:

@@ -10,6 +10,7 @@ import numpy as np
 from quoth.caching import cached
 from quoth.engines.engine import Floats
 from quoth.engines.hub import VOCABULARIES, weight_files
+from quoth.engines.speedups import SPEEDUPS
 from quoth.errors import ModelError, require_extra
 from quoth.files import digest, read_json
 
@@ -30,10 +31,10 @@ class Checkpoint:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with the weights, the configuration or the tokenizer, and not with the path."""
-        names = (*VOCABULARIES, "merges.txt", "tokenizer_config.json")
-        tokenizer_files = [path for name in names for path in sorted(self.folder.glob(name))]
-        return digest(self.config, *tokenizer_files, *self.weight_files)
+        """Changes with the weights, configuration, tokenizer or speed-ups; not with the path."""
+        names = (*VOCABULARIES, "merges.txt", "tokenizer_config.json", SPEEDUPS)
+        small_files = [path for name in names for path in sorted(self.folder.glob(name))]
+        return digest(self.config, *small_files, *self.weight_files)
 
     @property
     def public_name(self) -> str:

@@ -1,7 +1,8 @@
 """The BERT family as one encoder. Only this module knows Hugging Face's names for its parts."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,7 +65,9 @@ class Embeddings(NamedTuple):
 
 @dataclass(frozen=True)
 class Encoder:
-    input_norm: Affine
+    width: int
+    """Of its input."""
+    input_norm: Affine | None
     projection: Affine | None
     """ELECTRA's, from narrow embeddings to the width of the layers."""
     layers: list[Layer]
@@ -72,6 +75,13 @@ class Encoder:
     head_size: int
     activation: str
     epsilon: float
+
+    def split(self, cuts: Sequence[int]) -> list["Encoder"]:
+        """Stages that, run one after another, are this encoder. `cuts` count layers."""
+        stages = [replace(self, layers=self.layers[a:b]) for a, b in pairwise([0, *cuts, None])]
+        width = len(self.layers[0].output_norm.bias) if cuts else self.width
+        stages[1:] = [replace(s, width=width, input_norm=None, projection=None) for s in stages[1:]]
+        return [*(replace(stage, head=None) for stage in stages[:-1]), stages[-1]]
 
 
 def is_supported(config: Mapping[str, Any]) -> bool:
@@ -81,6 +91,22 @@ def is_supported(config: Mapping[str, Any]) -> bool:
         and config.get("position_embedding_type", "absolute") == "absolute"
         and not config.get("is_decoder")
     )
+
+
+def layer_count(config: Mapping[str, Any]) -> int:
+    return int(config.get("num_hidden_layers", config.get("n_layers", 12)))
+
+
+def head_size(config: Mapping[str, Any]) -> int:
+    heads = config.get("num_attention_heads", config.get("n_heads", 12))
+    return int(config.get("hidden_size", config.get("dim", 768)) // heads)
+
+
+def part_name(config: Mapping[str, Any], layer: int, part: str) -> str:
+    """Hugging Face's name for a field of `Layer`, below the base model."""
+    is_distilled = config["model_type"] == "distilbert"
+    stack = "transformer" if is_distilled else "encoder"
+    return f"{stack}.layer.{layer}.{_PARTS[part][is_distilled]}"
 
 
 def _activation(config: Mapping[str, Any]) -> str:
@@ -109,25 +135,33 @@ class Weights:
         config = self._checkpoint.config
         if depth is None and "qa_outputs.weight" not in self._names:
             raise self._checkpoint.lacks_head()
-        count = config.get("num_hidden_layers", config.get("n_layers", 12))
-        heads = config.get("num_attention_heads", config.get("n_heads", 12))
         has_projection = "embeddings_project.weight" in self._names
+        input_norm = self._affine("embeddings.LayerNorm")
         return Encoder(
-            input_norm=self._affine("embeddings.LayerNorm"),
+            width=len(input_norm.bias),
+            input_norm=input_norm,
             projection=self._affine("embeddings_project") if has_projection else None,
-            layers=[self._layer(index) for index in range(count)[:depth]],
+            layers=[self._layer(index) for index in range(layer_count(config))[:depth]],
             head=self._affine("qa_outputs") if depth is None else None,
-            head_size=config.get("hidden_size", config.get("dim", 768)) // heads,
+            head_size=head_size(config),
             activation=_ACTIVATIONS[_activation(config)],
             epsilon=config.get("layer_norm_eps", 1e-12),
         )
 
     def _layer(self, index: int) -> Layer:
-        is_distilled = self._checkpoint.config["model_type"] == "distilbert"
-        prefix = f"{'transformer' if is_distilled else 'encoder'}.layer.{index}."
-        return Layer(
-            **{part: self._affine(prefix + names[is_distilled]) for part, names in _PARTS.items()}
-        )
+        config = self._checkpoint.config
+        parts = {part: self._affine(part_name(config, index, part)) for part in _PARTS}
+        # Pruning zeroes the output weights of a head or a unit, and then it need not be computed.
+        for output, sources, group in (
+            ("merge", ("query", "key", "value"), head_size(config)),
+            ("contract", ("expand",), 1),
+        ):
+            weight, bias = parts[output]
+            is_used = weight.any(axis=0).reshape(-1, group).any(axis=1).repeat(group)
+            if not is_used.all():
+                parts[output] = Affine(weight[:, is_used], bias)
+                parts |= {name: Affine(*(x[is_used] for x in parts[name])) for name in sources}
+        return Layer(**parts)
 
     def _affine(self, name: str) -> Affine:
         return Affine(self._tensor(f"{name}.weight"), self._tensor(f"{name}.bias"))

@@ -22,6 +22,8 @@ class Inputs(NamedTuple):
     context: slice
     null: int
     """The position that stands for "no answer"."""
+    sentences: Integers | None = None
+    """The positions at which the context's sentences start, where they are known."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +47,11 @@ class Engine(Protocol):
     device: str
     abstains: bool
     """Whether the model has learnt to point at the null position when there is no answer."""
+
+    @property
+    def word_vectors(self) -> Floats:
+        """`[vocabulary, width]`: the model's input embeddings."""
+        ...
 
     def run(self, sequences: Iterable[Inputs]) -> Iterator[Floats]:
         """Yield, in order, each sequence's `[tokens, 2]` start and end logits.

@@ -31,8 +31,9 @@ def build_graph(encoder: Encoder, linears: Linears = float_linears) -> Graph:
 
     One unpadded sequence at a time fills a core, and no answer can depend on its batch.
     """
-    embedded = ops.parameter([1, -1, len(encoder.input_norm.bias)], np.float32)
-    states = _normalize(embedded, encoder.input_norm, encoder.epsilon)
+    states = embedded = ops.parameter([1, -1, encoder.width], np.float32)
+    if encoder.input_norm:
+        states = _normalize(states, encoder.input_norm, encoder.epsilon)
     if encoder.projection:
         [states] = float_linears(states, [encoder.projection])
     for layer in encoder.layers:
@@ -43,13 +44,23 @@ def build_graph(encoder: Encoder, linears: Linears = float_linears) -> Graph:
 
 
 def _layer(states: Node, layer: Layer, encoder: Encoder, linears: Linears) -> Node:
-    projections = linears(states, [layer.query, layer.key, layer.value])
-    attended = _attend(projections, len(layer.query.bias), encoder.head_size)
-    [merged] = linears(attended, [layer.merge])
-    states = _normalize(ops.add(merged, states), layer.attention_norm, encoder.epsilon)
-    [expanded] = linears(states, [layer.expand])
-    [contracted] = linears(_activate(expanded, encoder.activation), [layer.contract])
-    return _normalize(ops.add(contracted, states), layer.output_norm, encoder.epsilon)
+    def attend(states: Node) -> Node:
+        projections = linears(states, [layer.query, layer.key, layer.value])
+        return _attend(projections, len(layer.query.bias), encoder.head_size)
+
+    def expand(states: Node) -> Node:
+        return _activate(linears(states, [layer.expand])[0], encoder.activation)
+
+    for inner, output, norm in (
+        (attend, layer.merge, layer.attention_norm),
+        (expand, layer.contract, layer.output_norm),
+    ):
+        if output.weight.size:
+            states = ops.add(linears(inner(states), [output])[0], states)
+        else:  # pruned away whole
+            states = add_bias(states, output.bias)
+        states = _normalize(states, norm, encoder.epsilon)
+    return states
 
 
 def _attend(projections: list[Node], width: int, head_size: int) -> Node:

@@ -14,7 +14,7 @@ _SMALL_FILES = (
     "*tokens*.json",
     "*vocab.json",
     "*.index.json",
-    "quoth.json",
+    "quoth*",
     "merges.txt",
     *VOCABULARIES,
 )
@@ -23,6 +23,11 @@ _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 
 class DownloadError(ModelError):
     """The Hub did not supply a model."""
+
+
+def small_files(names: list[str]) -> list[str]:
+    """Those that a reader needs besides its weights."""
+    return [name for name in names if any(fnmatch(name, kind) for kind in _SMALL_FILES)]
 
 
 def weight_files(folder: Path) -> list[Path]:
@@ -77,7 +82,7 @@ def _download(
     try:
         listing = model_info(name, revision=revision, token=token, timeout=timeout).siblings
         files = [file.rfilename for file in listing or [] if "/" not in file.rfilename]
-        small = [file for file in files if any(fnmatch(file, kind) for kind in _SMALL_FILES)]
+        small = small_files(files)
         weights = [file for file in files if fnmatch(file, "model*.safetensors")] or [
             file for file in files if fnmatch(file, "pytorch_model*.bin")
         ]

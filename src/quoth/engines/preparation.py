@@ -11,17 +11,18 @@ from quoth.engines.checkpoint import Checkpoint
 from quoth.engines.cpu import CpuEngine
 from quoth.engines.encoder import Embeddings, Encoder, Weights
 from quoth.engines.engine import EngineOptions
-from quoth.engines.graph import build_graph
+from quoth.engines.graph import Linears, build_graph, float_linears
 from quoth.engines.probes import Probes, cosine_distance, divergence, learnt_to_abstain, load_probes
-from quoth.engines.quantization import build_int8_graph, observe, weight_limit
-from quoth.engines.runtime import Graph, exact_target, has_bfloat16, ov
+from quoth.engines.quantization import int8_linears, observe, weight_limit
+from quoth.engines.runtime import exact_target, has_bfloat16, ov
+from quoth.engines.speedups import Speedups
 from quoth.engines.tokenizer import Tokenizer
 from quoth.errors import ModelError
 from quoth.files import digest, write_json
 from quoth.progress import progress
 
 # Raise this when the graph, the probes or the folder's layout change.
-_FORMAT_VERSION = 3
+_FORMAT_VERSION = 4
 _MAX_DIVERGENCE = 0.03
 _MANIFEST = "prepared.json"
 
@@ -29,32 +30,43 @@ _MANIFEST = "prepared.json"
 def load_cpu_engine(
     checkpoint: Checkpoint, tokenizer: Tokenizer, options: EngineOptions
 ) -> CpuEngine:
-    from joblib import cpu_count  # knows about affinity and containers' quotas
-
     if options.precision == "bfloat16" and not has_bfloat16():
         raise ModelError("This CPU has no bfloat16 instructions. Leave the precision on 'auto'")
-    threads = min(options.threads or cpu_count(), cpu_count())
-    preparation = _Preparation(checkpoint, tokenizer, options, threads)
+    preparation = _Preparation(checkpoint, tokenizer, options)
     folder = cached("prepared", preparation.key(), preparation.save)
     manifest = json.loads((folder / _MANIFEST).read_bytes())
-    compiled = folder / f"{exact_target()}.blob"
+    files = (_stage_files(folder, stage) for stage in range(len(preparation.cuts) + 1))
     return CpuEngine(
-        compiled if compiled.exists() else folder / "graph.xml",
+        [compiled if compiled.exists() else graph for graph, compiled in files],
         _mapped_embeddings(folder),
         precision=manifest["precision"],
         abstains=manifest["abstains"],
-        threads=threads,
+        threads=preparation.threads,
+        skimmer=preparation.speedups.skimmer,
     )
+
+
+def usable_threads(asked: int | None) -> int:
+    from joblib import cpu_count  # knows about affinity and containers' quotas
+
+    return int(min(asked or cpu_count(), cpu_count()))
+
+
+def _stage_files(folder: Path, stage: int) -> tuple[Path, Path]:
+    """A stage's graph, and that graph as compiled for this very CPU."""
+    return folder / f"graph-{stage}.xml", folder / f"graph-{stage}-{exact_target()}.blob"
 
 
 class _Preparation:
     def __init__(
-        self, checkpoint: Checkpoint, tokenizer: Tokenizer, options: EngineOptions, threads: int
+        self, checkpoint: Checkpoint, tokenizer: Tokenizer, options: EngineOptions
     ) -> None:
         self._checkpoint = checkpoint
         self._tokenizer = tokenizer
         self._options = options
-        self._threads = threads
+        self.threads = usable_threads(options.threads)
+        self.speedups = Speedups.load(checkpoint.folder) if options.layer is None else Speedups()
+        self.cuts = self.speedups.skimmer.cuts if self.speedups.skimmer else ()
 
     def key(self) -> str:
         """CPUs that compute alike share a key, so that an image built on one serves the others."""
@@ -71,50 +83,57 @@ class _Preparation:
         if self._tokenizer.vocabulary_size > len(embeddings.words):
             raise ModelError(f"{self._checkpoint.name} has a tokenizer from another model")
         probes = load_probes(self._tokenizer, self._checkpoint.max_length)
-        precision, graph, measured = self._choose(encoder, embeddings, probes)
-        engine = CpuEngine(graph, embeddings, precision=precision, threads=self._threads)
+        engine, measured = self._choose(encoder, embeddings, probes)
         facts = {
             "format_version": _FORMAT_VERSION,
             "model": self._checkpoint.name,
-            "precision": precision,
+            "precision": engine.precision,
             "divergence_from_float32": measured,
             "abstains": encoder.head is not None and learnt_to_abstain(engine, probes),
         }
-        try:
-            ov.save_model(graph, folder / "graph.xml", compress_to_fp16=False)
-        except RuntimeError as error:
-            raise OSError(0, "the graph could not be written") from error
-        if precision == "int8":  # compiling it would take half of the time to a first answer
-            engine.save_compiled(folder / f"{exact_target()}.blob")
+        for stage, graph in enumerate(engine.stages):
+            graph_file, compiled_file = _stage_files(folder, stage)
+            try:
+                ov.save_model(graph, graph_file, compress_to_fp16=False)
+            except RuntimeError as error:
+                raise OSError(0, "the graph could not be written") from error
+            if engine.precision == "int8":  # compiling would take half the time to a first answer
+                compiled_file.write_bytes(engine.export(stage))
         write_json(folder / _MANIFEST, facts)
 
     def _choose(
         self, encoder: Encoder, embeddings: Embeddings, probes: Probes
-    ) -> tuple[str, Graph, dict[str, float]]:
+    ) -> tuple[CpuEngine, dict[str, float]]:
         """The precision asked for, or else the fastest whose answers stay close to float32's."""
 
-        def graph_for(precision: str) -> Graph:
-            if precision != "int8":
-                return build_graph(encoder)
-            samples = map(embeddings.embed, probes.calibration)
-            return build_int8_graph(encoder, observe(encoder, samples, self._threads))
+        def engine_for(precision: str) -> CpuEngine:
+            linears: Linears = float_linears
+            if precision == "int8":
+                samples = map(embeddings.embed, probes.calibration)
+                linears = int8_linears(
+                    self.speedups.channels or observe(encoder, samples, self.threads)
+                )
+            graphs = [build_graph(stage, linears) for stage in encoder.split(self.cuts)]
+            return CpuEngine(graphs, embeddings, precision=precision, threads=self.threads)
 
-        def logits(graph: Graph, precision: str) -> list[Any]:
-            engine = CpuEngine(graph, embeddings, precision=precision, threads=self._threads)
-            outputs, label = engine.run(probes.check), f"Preparing the model: trying {precision}"
+        def logits(engine: CpuEngine) -> list[Any]:
+            label = f"Preparing the model: trying {engine.precision}"
+            outputs = engine.run(probes.check)
             return list(progress(outputs, label, unit="questions", total=len(probes.check)))
 
         if (asked := self._options.precision) != "auto":
-            return asked, graph_for(asked), {}
-        reference = logits(graph_for("float32"), "float32")
+            return engine_for(asked), {}
+        if self.speedups.channels and weight_limit() == 127:  # as `optimize` has checked it
+            return engine_for("int8"), {}
+        reference = logits(engine_for("float32"))
         distance = divergence if encoder.head else cosine_distance
         measured = {}
         for precision in ["int8", "bfloat16"] if has_bfloat16() else ["int8"]:
-            graph = graph_for(precision)
-            measured[precision] = distance(reference, logits(graph, precision))
+            engine = engine_for(precision)
+            measured[precision] = distance(reference, logits(engine))
             if measured[precision] <= _MAX_DIVERGENCE:
-                return precision, graph, measured
-        return "float32", graph_for("float32"), measured
+                return engine, measured
+        return engine_for("float32"), measured
 
 
 def _mapped_embeddings(folder: Path) -> Embeddings:

@@ -7,24 +7,17 @@ channel's range is shared with the weights beforehand, as in SmoothQuant.
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
 from quoth.engines.encoder import Affine, Encoder
 from quoth.engines.engine import Floats
-from quoth.engines.graph import add_bias, build_graph, constant, float_linears
-from quoth.engines.runtime import Graph, Node, compile_graph, has_bfloat16, ops, ov
+from quoth.engines.graph import Linears, add_bias, build_graph, constant, float_linears
+from quoth.engines.runtime import Node, compile_graph, has_bfloat16, ops, ov
+from quoth.engines.speedups import Channels
 
 _ACTIVATION_SHARE = 0.6
 _TINY = 1e-6
-
-
-class Channels(NamedTuple):
-    """The input to a group of linear maps, channel by channel, on sample text."""
-
-    peak: Floats
-    mean: Floats
 
 
 def observe(encoder: Encoder, samples: Iterable[Floats], threads: int) -> list[Channels]:
@@ -45,10 +38,11 @@ def observe(encoder: Encoder, samples: Iterable[Floats], threads: int) -> list[C
     ]
 
 
-def build_int8_graph(encoder: Encoder, observed: list[Channels]) -> Graph:
+def int8_linears(observed: Iterable[Channels]) -> Linears:
+    """Good for one encoder, whole or in stages."""
     remaining = iter(observed)
     limit = weight_limit()
-    return build_graph(encoder, lambda x, maps: _int8_linears(x, maps, next(remaining), limit))
+    return lambda states, maps: _int8_linears(states, maps, next(remaining), limit)
 
 
 @cache

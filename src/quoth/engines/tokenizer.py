@@ -4,23 +4,31 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from tokenizers import Regex, normalizers
 
 from quoth.engines.engine import Inputs, Integers
 from quoth.engines.vocabularies import load_backend
 from quoth.files import digest
 from quoth.text.scripts import is_inside_word, snap_to_graphemes, strip_span
+from quoth.text.sentences import split_sentences
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LAST_WORD_END = re.compile(r".*\S(?= \S)", re.DOTALL)
 _CHUNK_LENGTH = 20_000  # tokenizers needs about 100 bytes for each character that it is given
 _CHUNKS_AT_ONCE = 16
 _LONGEST_WORD = 24
+
+
+class Sentences(NamedTuple):
+    starts: Integers
+    """The first token of each."""
+    opens_paragraph: NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,15 @@ class Tokens:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @cached_property
+    def sentences(self) -> Sentences:
+        spans = list(split_sentences(self.text))
+        gaps = (self.text[end:start] for (_, end), (start, _) in pairwise([(0, 0), *spans]))
+        opens_paragraph = np.array([gap.count("\n") > 1 or "\f" in gap for gap in gaps], bool)
+        firsts = np.searchsorted(self.ends, [start for start, _ in spans], "right")
+        starts, distinct = np.unique(firsts[firsts < len(self)], return_index=True)
+        return Sentences(starts.astype(np.int32), opens_paragraph[distinct])
 
     def characters(self, first: int, last: int, *, whole_words: bool = True) -> tuple[int, int]:
         """The characters of tokens `first` to `last`, inclusive; empty if they are white space."""

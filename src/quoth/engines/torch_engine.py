@@ -2,8 +2,11 @@
 
 import inspect
 import threading
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -70,6 +73,16 @@ def collate(sequences: Sequence[Inputs], model: Any, multiple: int = 1) -> dict[
     return {name: torch.from_numpy(value).to(model.device) for name, value in arguments.items()}
 
 
+def reader_logits(
+    call: Any, model: Any, sequences: Sequence[Inputs], multiple: int = 1
+) -> torch.Tensor:
+    """`[sequences, tokens, 2]`. `call` is the model, or its wrapper for several processes."""
+    arguments = collate(sequences, model, multiple)
+    choose_attention(model, arguments["input_ids"].shape[1])
+    output = call(**arguments)
+    return torch.stack([output.start_logits, output.end_logits], dim=-1)
+
+
 def load_torch_engine(
     checkpoint: Checkpoint, tokenizer: Tokenizer, device: str, options: EngineOptions
 ) -> "TorchEngine":
@@ -103,7 +116,15 @@ def choose_attention(model: Any, length: int) -> None:
         model.base_model.set_attention_type("block_sparse" if is_long else "original_full")
 
 
+@dataclass(eq=False)
+class _Request:
+    inputs: Inputs
+    output: Floats | None = None
+
+
 class TorchEngine:
+    """Batches by token count. Threads that call it at once share their batches."""
+
     def __init__(self, model: Any, precision: str, layer: int | None = None) -> None:
         self.device = str(model.device)
         self.precision = precision
@@ -114,27 +135,40 @@ class TorchEngine:
         is_alone = model.device.type == "cpu" or model.config.model_type == "big_bird"
         self._batch_tokens = 0 if is_alone else _BATCH_TOKENS
         self._running = threading.Lock()
+        self._waiting: deque[_Request] = deque()
+
+    @cached_property
+    def word_vectors(self) -> Floats:
+        return np.asarray(self._model.get_input_embeddings().weight.detach().float().cpu())
 
     def run(self, sequences: Iterable[Inputs]) -> Iterator[Floats]:
         remaining = iter(sequences)
         while group := list(islice(remaining, _SORTED_TOGETHER if self._batch_tokens else 1)):
-            outputs: dict[int, Floats] = {}
-            order = sorted(range(len(group)), key=lambda index: len(group[index].ids))
-            while order:
-                size = max(1, self._batch_tokens // len(group[order[-1]].ids))
-                order, batch = order[:-size], order[-size:]
-                outputs.update(zip(batch, self._forward([group[i] for i in batch]), strict=True))
-            yield from (outputs[index] for index in range(len(group)))
+            own = list(map(_Request, group))
+            self._waiting.extend(own)
+            with self._running:
+                if any(request.output is None for request in own):
+                    others = [self._waiting.popleft() for _ in range(len(self._waiting))]
+                    self._fill([r for r in dict.fromkeys(own + others) if r.output is None])
+            yield from (request.output for request in own if request.output is not None)
+
+    def _fill(self, requests: list[_Request]) -> None:
+        requests.sort(key=lambda request: len(request.inputs.ids))
+        while requests:
+            size = max(1, self._batch_tokens // len(requests[-1].inputs.ids))
+            requests, batch = requests[:-size], requests[-size:]
+            outputs = self._forward([request.inputs for request in batch])
+            for request, output in zip(batch, outputs, strict=True):
+                request.output = output
 
     def _forward(self, batch: list[Inputs]) -> list[Floats]:
-        arguments = collate(batch, self._model)
-        with self._running, torch.no_grad(), autocast(self._model.device, self.precision):
-            choose_attention(self._model, len(batch[0].ids))
+        model = self._model
+        with torch.no_grad(), autocast(model.device, self.precision):
             if self._layer is None:
-                result = self._model(**arguments)
-                output = torch.stack([result.start_logits, result.end_logits], dim=-1)
+                output = reader_logits(model, model, batch)
             else:
-                states = self._model(**arguments, output_hidden_states=True).hidden_states
+                choose_attention(model, len(batch[0].ids))
+                states = model(**collate(batch, model), output_hidden_states=True).hidden_states
                 output = states[min(self._layer, len(states) - 1)]
         rows = output.float().cpu().numpy()
         return [row[: len(inputs.ids)] for row, inputs in zip(rows, batch, strict=True)]

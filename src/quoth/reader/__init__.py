@@ -1,7 +1,8 @@
 """Answering questions, one at a time or by the data set."""
 
 from quoth.reader.answer import Answer, Candidate
-from quoth.reader.batch import evaluate, predict
+from quoth.reader.batch import predict
+from quoth.reader.evaluation import evaluate
 from quoth.reader.reader import Reader, prepare
 from quoth.reader.transformers_pipeline import pipeline
 

@@ -4,7 +4,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from quoth.documents import Documents
-from quoth.spans.decoding import Span, Verdict
+from quoth.spans.decoding import Span
+from quoth.spans.verdict import Verdict
 from quoth.text.sentences import sentence_around
 
 
@@ -42,6 +43,12 @@ class Answer:
     candidates: tuple[Candidate, ...] = ()
     """The best `top_k` quotes, even when the reader abstains."""
     model: str
+    windows_read: int
+    windows_total: int
+    calibrated: bool
+    """Whether `confidence` was fitted on labelled questions."""
+    max_error: float | None
+    """The guaranteed share of wrong answers, if the reader has one and it stands."""
 
     def __bool__(self) -> bool:
         return self.start is not None
@@ -50,18 +57,18 @@ class Answer:
         return asdict(self) | {"candidates": [asdict(candidate) for candidate in self.candidates]}
 
 
-def build_answer(verdict: Verdict, documents: Documents, model: str) -> Answer:
-    candidates = tuple(_quote(span, documents) for span in verdict.spans)
+def build_answer(verdict: Verdict, documents: Documents, top_k: int, **facts: Any) -> Answer:
+    candidates = tuple(_quote(span, documents) for span in verdict.spans[:top_k])
     if verdict.is_answered:
-        return Answer(**vars(candidates[0]), candidates=candidates, model=model)
-    return Answer(confidence=verdict.confidence, candidates=candidates, model=model)
+        return Answer(**vars(candidates[0]), candidates=candidates, **facts)
+    return Answer(confidence=verdict.confidence, candidates=candidates, **facts)
 
 
 def _quote(span: Span, documents: Documents) -> Candidate:
     document = documents[span.document]
     opening, closing = sentence_around(document.text, span.start, span.end)
     return Candidate(
-        text=document.text[span.start : span.end],
+        text=span.text,
         start=span.start,
         end=span.end,
         confidence=span.score,

@@ -1,25 +1,28 @@
-"""Answering and scoring whole data sets."""
+"""Answering whole data sets."""
 
-import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice, tee
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from quoth.data import Data, Dataset, Example, as_dataset
 from quoth.data.example import fingerprint
-from quoth.data.predictions import SUFFIXES, read_predictions, write_predictions
-from quoth.errors import InputError, name_some, warn
+from quoth.data.predictions import SUFFIXES, write_predictions
+from quoth.errors import InputError, name_some
 from quoth.files import StrPath, check_output, digest
 from quoth.journal import open_journal
 from quoth.progress import progress
+from quoth.reader.answer import Answer
+from quoth.reader.cluster import stream_on_ray
 from quoth.reader.reader import Reader
-from quoth.scoring.report import no_labels, score
 from quoth.version import __version__
 
+Stream = Callable[[Iterable[tuple[str, str]]], Iterator[Answer]]
 
-class _Survey(NamedTuple):
+
+class Survey(NamedTuple):
     total: int
     labelled: int
     repeated_ids: list[str]
@@ -33,10 +36,12 @@ def predict(
     reader: Reader | None = None,
     exhaustive: bool = False,
     kaggle: bool = False,
+    ray: str | None = None,
 ) -> int:
     """Answer every question into `output`, and return how many. An interrupted call resumes.
 
     The suffix chooses the format. With `kaggle`, or the name submission.csv, it is Kaggle's.
+    `ray` is the address of a cluster to do the work, or "local".
     """
     dataset, path = as_dataset(data), Path(output)
     kaggle = kaggle or path.name.lower() == "submission.csv"
@@ -44,52 +49,29 @@ def predict(
         endings = ".csv" if kaggle else ", ".join(SUFFIXES)
         raise InputError(f"Cannot tell how to write {path}. End its name in {endings}")
     check_output(path, dataset.files)
-    survey = _survey(dataset)
-    if survey.repeated_ids and (kaggle or path.suffix.lower() == ".json"):
+    found = survey(dataset)
+    if found.repeated_ids and (kaggle or path.suffix.lower() == ".json"):
         raise InputError(
             f"{dataset.name} gives one id to different questions, and {path} holds one answer "
-            f"for each: {name_some(survey.repeated_ids)}. Write .jsonl, or make the ids unique"
+            f"for each: {name_some(found.repeated_ids)}. Write .jsonl, or make the ids unique"
         )
     reader = reader or Reader()
-    models = reader.describe((example.question, example.context) for example in dataset)
-    job = digest(__version__, survey.fingerprint, models, reader.language, exhaustive)
+    models = reader.describe(pairs_of(dataset))
+    stream: Stream = partial(reader.stream, exhaustive=exhaustive)
+    if ray is not None:
+        known = {model["fingerprint"] for model in models}
+        stream = partial(
+            stream_on_ray, reader, address=ray, fingerprints=known, exhaustive=exhaustive
+        )
+    job = digest(__version__, found.fingerprint, models, reader.language, exhaustive)
     with open_journal(path, job) as journal:
-        for row in prediction_rows(
-            dataset, reader, total=survey.total, done=len(journal), exhaustive=exhaustive
-        ):
-            journal.append(row)
+        for result in answer_examples(dataset, stream, found.total, done=len(journal)):
+            journal.append(prediction_row(*result))
         write_predictions(journal, path, kaggle=kaggle)
-    return survey.total
+    return found.total
 
 
-def evaluate(
-    data: Data,
-    *,
-    predictions: StrPath | Mapping[str, str] | None = None,
-    reader: Reader | None = None,
-    exhaustive: bool = False,
-) -> dict[str, Any]:
-    """Score `predictions` (a file, or texts by id), or else the reader. Scores are in percent."""
-    dataset = as_dataset(data)
-    survey = _survey(dataset)
-    if not survey.labelled:
-        raise no_labels(dataset.name)
-    if predictions is not None:
-        return _score_predictions(dataset, predictions, survey)
-    reader = reader or Reader()
-    models = reader.describe((example.question, example.context) for example in dataset)
-    rows = prediction_rows(dataset, reader, total=survey.total, exhaustive=exhaustive)
-    scores = score(zip(dataset, (row["text"] for row in rows), strict=True))
-    for model in models:
-        scores["signature"] += (
-            "|model:{model}@{fingerprint:.8}|precision:{precision}"
-            "|window:{windows[length]},{windows[overlap]}"
-            "|longest:{decoding[max_answer_length]}|threshold:{decoding[threshold]:g}"
-        ).format(**model)
-    return scores
-
-
-def _survey(dataset: Dataset) -> _Survey:
+def survey(dataset: Dataset) -> Survey:
     """Walk the data once, so that a fault at its end shows before the model starts."""
     contents: dict[str, int] = {}
     labels: Counter[bool] = Counter()
@@ -104,45 +86,22 @@ def _survey(dataset: Dataset) -> _Survey:
 
     identity = fingerprint(map(count, dataset))
     dataset.report(strict=True)
-    return _Survey(labels.total(), labels[True], repeated, identity)
+    return Survey(labels.total(), labels[True], repeated, identity)
 
 
-def prediction_rows(
-    examples: Iterable[Example],
-    reader: Reader,
-    *,
-    total: int,
-    done: int = 0,
-    exhaustive: bool = False,
-) -> Iterator[dict[str, Any]]:
-    """A row for each example after the first `done`."""
+def pairs_of(examples: Iterable[Example]) -> Iterator[tuple[str, str]]:
+    return ((example.question, example.context) for example in examples)
+
+
+def answer_examples(
+    examples: Iterable[Example], stream: Stream, total: int, done: int = 0
+) -> Iterable[tuple[Example, Answer]]:
+    """Each example after the first `done`, with its answer."""
     ahead, behind = tee(islice(examples, done, None))
-    answers = reader.stream(((e.question, e.context) for e in ahead), exhaustive=exhaustive)
-    results = zip(behind, answers, strict=True)
-    for example, answer in progress(
-        results, "Answering", unit="questions", total=total, initial=done
-    ):
-        fields = {name: getattr(answer, name) for name in ("text", "start", "end", "confidence")}
-        yield {"id": example.id, "question": example.question} | fields
+    results = zip(behind, stream(pairs_of(ahead)), strict=True)
+    return progress(results, "Answering", unit="questions", total=total, initial=done)
 
 
-def _score_predictions(
-    dataset: Dataset, predictions: StrPath | Mapping[str, str], survey: _Survey
-) -> dict[str, Any]:
-    is_file = isinstance(predictions, str | os.PathLike)
-    texts = read_predictions(Path(predictions) if is_file else predictions)  # type: ignore[arg-type]
-    seen: Counter[str] = Counter()
-
-    def predicted(example: Example) -> str | None:
-        seen[example.id] += 1
-        if example.id not in texts:
-            return None
-        return texts[example.id][min(seen[example.id], len(texts[example.id])) - 1]
-
-    results = progress(dataset, "Scoring", unit="questions", total=survey.total)
-    scores = score((example, predicted(example)) for example in results)
-    if missing := scores["missing_ids"]:
-        warn(f"{len(missing):,} questions have no prediction, and score 0: {name_some(missing)}")
-    if extra := [id_ for id_, count in seen.items() if len(set(texts.get(id_, ()))) > count]:
-        raise InputError(f"The predictions give differing answers for one id: {name_some(extra)}")
-    return scores
+def prediction_row(example: Example, answer: Answer) -> dict[str, Any]:
+    fields = {name: getattr(answer, name) for name in ("text", "start", "end", "confidence")}
+    return {"id": example.id, "question": example.question} | fields

@@ -10,6 +10,7 @@ from quoth.engines.hub import find_model
 from quoth.errors import InputError
 from quoth.files import StrPath
 from quoth.reader.answer import Answer
+from quoth.reader.kinds import load_model
 from quoth.reader.model import Model, ModelOptions
 from quoth.reader.routing import Context, Router
 from quoth.settings import load_settings
@@ -31,7 +32,7 @@ class Reader:
         threads: All the cores that the process may use, by default.
         device: A torch device such as "cuda", which is the default where there is one.
         window_length: Tokens read at once, with the question.
-        overlap: Tokens shared by neighbouring windows.
+        overlap: The most tokens shared by neighbouring windows.
         max_answer_length: In tokens.
         threshold: Raise it from 0 to abstain more, lower it to abstain less.
     """
@@ -52,24 +53,29 @@ class Reader:
         threshold: float | None = None,
     ) -> None:
         self.language = language_code(language) if language else None
-        options = ModelOptions(
-            engine=EngineOptions(precision=precision, threads=threads, device=device),
-            revision=revision,
-            token=token,
-            window_length=window_length,
-            overlap=overlap,
-            max_answer_length=max_answer_length,
-            threshold=threshold,
-        )
         named = None if model is None else os.fspath(model)
-        self._router = Router(lambda name: Model(name, options), named, self.language)
+        engine: dict[str, Any] = {"precision": precision, "threads": threads, "device": device}
+        others: dict[str, Any] = {
+            "language": self.language,
+            "revision": revision,
+            "token": token,
+            "window_length": window_length,
+            "overlap": overlap,
+            "max_answer_length": max_answer_length,
+            "threshold": threshold,
+        }
+        location = os.path.abspath(named) if named and os.path.isdir(named) else named
+        self.arguments = {"model": location} | engine | others
+        """With which another process can make the same reader."""
+        options = ModelOptions(engine=EngineOptions(**engine), **others)
+        self._router = Router(lambda name: load_model(name, options), named, self.language)
 
     def ask(
         self, question: str, context: Context, *, top_k: int = 1, exhaustive: bool = False
     ) -> Answer:
         """Answer from a string or from `Documents`, or abstain.
 
-        `exhaustive=True` guarantees that every window is read.
+        The likeliest windows are read first, and often only they; `exhaustive` reads them all.
         """
         [answer] = self.stream([(question, context)], top_k=top_k, exhaustive=exhaustive)
         return answer
@@ -88,11 +94,16 @@ class Reader:
         if not isinstance(top_k, int) or not 1 <= top_k <= MAX_TOP_K:
             raise InputError(f"top_k must be from 1 to {MAX_TOP_K}, not {top_k!r}")
         for model, run in self._router.runs(map(_check, pairs)):
-            yield from model.answer(run, top_k)
+            yield from model.answer(run, top_k, exhaustive)
 
     def describe(self, pairs: Iterable[tuple[str, Context]] = ()) -> list[dict[str, Any]]:
         """Load the models that would read `pairs`, and return all that decides their answers."""
         return [model.describe() for model in self._router.models_for(map(_check, pairs))]
+
+    def model_for(self, pairs: Iterable[tuple[str, Context]]) -> Model:
+        """The one model that reads `pairs`: of the two defaults, the multilingual one."""
+        models = self._router.models_for(map(_check, pairs))
+        return min(models, key=lambda model: model.name == load_settings().english_model)
 
 
 def _check(pair: tuple[str, Context]) -> tuple[str, Context]:

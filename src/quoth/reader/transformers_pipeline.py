@@ -19,7 +19,7 @@ from quoth.engines.tokenizer import Tokenizer
 from quoth.errors import InputError
 from quoth.reader.routing import Router
 from quoth.spans.decoding import ranked_spans
-from quoth.spans.reading import read
+from quoth.spans.reading import read, through
 from quoth.spans.windows import Window, Windower, WindowSettings
 
 Result = dict[str, Any]
@@ -60,12 +60,16 @@ class _Options:
 class _ProbabilityDecoder:
     """The old score: start probability times end probability, within one window."""
 
-    def __init__(self, options: _Options) -> None:
+    def __init__(self, options: _Options, windows: Iterator[Window]) -> None:
         self._options = options
+        self._windows = windows
         self._best: dict[str, Result] = {}
         self._lowest_null = 1.0
         self._null_of_best = (0.0, 1.0)  # the best span's score, and its window's null
         self._any_window_answers = False
+
+    def rounds(self) -> Iterator[Iterator[Window]]:
+        yield self._windows
 
     def add(self, window: Window, logits: Floats) -> None:
         inputs, options = window.inputs, self._options
@@ -78,7 +82,7 @@ class _ProbabilityDecoder:
         for rank, span in enumerate(spans):
             if rank >= _SUMMED_SPANS and len(found) >= options.top_k:
                 break
-            text, score = window.tokens.text[span.start : span.end], float(np.exp(span.score))
+            text, score = span.text, float(np.exp(span.score))
             if text and text.lower() not in found:
                 found[text.lower()] = _result(score, span.start, span.end, text)
             elif text and rank < _SUMMED_SPANS:
@@ -120,12 +124,14 @@ class _Backend:
         settings = replace(settings, max_question_length=options.max_question_len)
         windower = Windower(self._tokenizer, settings)
 
-        def job(question: str, text: Documents) -> tuple[_ProbabilityDecoder, Iterator[Window]]:
-            tokens = text.encoded_by(self._tokenizer)
-            windows = windower.windows(windower.encode_question(question), tokens)
-            return _ProbabilityDecoder(options), windows
+        def job(text: str, documents: Documents) -> _ProbabilityDecoder:
+            tokens = documents.derived(self._tokenizer, lambda by, own: by.encode(own[0].text))
+            question = windower.encode_question(text)
+            room, starts = windower.room(question.ids), windower.starts(question.ids, len(tokens))
+            windows = (windower.cut(question, tokens, first, first + room) for first in starts)
+            return _ProbabilityDecoder(options, windows)
 
-        return (decoder.results() for decoder in read(self._engine, starmap(job, pairs)))
+        return (done.results() for done in read(through(self._engine), starmap(job, pairs)))
 
 
 class QuestionAnsweringPipeline:

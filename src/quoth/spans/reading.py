@@ -1,55 +1,114 @@
 """Running many questions' windows through an engine as one stream."""
 
+import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
-from typing import Protocol, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextvars import ContextVar
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from quoth.engines.engine import Engine, Floats, Inputs
+from quoth.engines.engine import Engine, Floats
 from quoth.errors import ModelError
 from quoth.spans.windows import Window
 
+_MOST_OPEN_QUESTIONS = 1024
 
-class Decoder(Protocol):
-    """Gathers what one question's windows say."""
+Run = Callable[[Iterable[Window]], Iterator[Floats]]
+"""From windows to their logits, in order."""
+
+cancellation: ContextVar[threading.Event | None] = ContextVar("cancellation", default=None)
+"""Once this event is set, reading in this context ends with `CancelledError`."""
+
+
+class Job(Protocol):
+    """One question."""
+
+    def rounds(self) -> Iterator[Iterable[Window]]:
+        """Each round is asked for only once the last one's logits have all been added."""
+        ...
 
     def add(self, window: Window, logits: Floats) -> None: ...
 
 
-AnyDecoder = TypeVar("AnyDecoder", bound=Decoder)
+AnyJob = TypeVar("AnyJob", bound=Job)
 
 
-def read(
-    engine: Engine, jobs: Iterable[tuple[AnyDecoder, Iterable[Window]]]
-) -> Iterator[AnyDecoder]:
-    """Show each decoder its windows' logits, and yield the decoders in order as they finish.
+def through(engine: Engine) -> Run:
+    return lambda windows: engine.run(window.inputs for window in windows)
 
-    The engine works ahead across questions, so no core waits at the end of one.
+
+def read(run: Run, jobs: Iterable[AnyJob]) -> Iterator[AnyJob]:
+    """Show each job its windows' logits, and yield the jobs in order as they finish.
+
+    The engine works ahead across questions, so no core waits while one decides whether to go on.
     """
-    # What was sent, in order; a decoder with no window marks the end of its question.
-    sent: deque[tuple[AnyDecoder, Window | None]] = deque()
+    queue, cancelled = _Queue(iter(jobs)), cancellation.get()
+    while not queue.is_over:
+        for logits in run(queue.send()):
+            if cancelled and cancelled.is_set():
+                raise CancelledError
+            if not np.isfinite(logits).all():
+                raise ModelError(
+                    "The model's scores are not finite. Try precision 'float32'; if that fails "
+                    "too, its weights are damaged"
+                )
+            queue.receive(logits)
+            yield from queue.finished()
+        yield from queue.finished()
 
-    def send() -> Iterator[Inputs]:
-        for decoder, windows in jobs:
-            for window in windows:
-                sent.append((decoder, window))
-                yield window.inputs
-            sent.append((decoder, None))
 
-    def finished() -> Iterator[AnyDecoder]:
-        while sent and sent[0][1] is None:
-            yield sent.popleft()[0]
+class _Open(Generic[AnyJob]):
+    def __init__(self, job: AnyJob) -> None:
+        self.job = job
+        self.rounds = job.rounds()
+        self.awaited = 1
+        self.is_finished = False
 
-    for logits in engine.run(send()):
-        yield from finished()
-        if not np.isfinite(logits).all():
-            raise ModelError(
-                "The model's scores are not finite. Try precision 'float32'; if that fails too, "
-                "its weights are damaged"
-            )
-        decoder, window = sent.popleft()
-        assert window is not None
-        decoder.add(window, logits)
-        yield from finished()
-    yield from finished()
+
+class _Queue(Generic[AnyJob]):
+    def __init__(self, jobs: Iterator[AnyJob]) -> None:
+        self._jobs = jobs
+        self._has_more = True
+        self._open: deque[_Open[AnyJob]] = deque()
+        self._ready: deque[tuple[_Open[AnyJob], Iterable[Window]]] = deque()
+        self._sent: deque[tuple[_Open[AnyJob], Window]] = deque()
+
+    @property
+    def is_over(self) -> bool:
+        return not self._has_more and not self._open
+
+    def send(self) -> Iterator[Window]:
+        """Windows, until every question that may be open is waiting for logits."""
+        while self._ready or (self._has_more and len(self._open) < _MOST_OPEN_QUESTIONS):
+            if self._ready:
+                question, windows = self._ready.popleft()
+                question.awaited = 1  # the round itself, until all of it is sent
+                for window in windows:
+                    question.awaited += 1
+                    self._sent.append((question, window))
+                    yield window
+                self._settle(question)
+            elif (job := next(self._jobs, None)) is not None:
+                self._open.append(_Open(job))
+                self._settle(self._open[-1])
+            else:
+                self._has_more = False
+
+    def receive(self, logits: Floats) -> None:
+        question, window = self._sent.popleft()
+        question.job.add(window, logits)
+        self._settle(question)
+
+    def finished(self) -> Iterator[AnyJob]:
+        while self._open and self._open[0].is_finished:
+            yield self._open.popleft().job
+
+    def _settle(self, question: _Open[AnyJob]) -> None:
+        question.awaited -= 1
+        if not question.awaited:
+            if (windows := next(question.rounds, None)) is None:
+                question.is_finished = True
+            else:
+                self._ready.append((question, windows))

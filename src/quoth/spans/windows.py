@@ -1,14 +1,16 @@
-"""Overlapping windows, so that a model of fixed length can read a text of any length."""
+"""Windows, so that a model of fixed length can read a text of any length."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+
+import numpy as np
 
 from quoth.engines.engine import Inputs, Integers
 from quoth.engines.tokenizer import Tokenizer, Tokens
 from quoth.errors import InputError, warn
 
 _SHORTEST_WINDOW = 16
+_LONGEST_HEADING = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +55,20 @@ class Window(NamedTuple):
     first: int
     """The index in `tokens` at which this window's context starts."""
     document: int
+    question: str
+
+    @property
+    def stop(self) -> int:
+        return int(self.first + self.inputs.context.stop - self.inputs.context.start)
+
+    @property
+    def characters(self) -> tuple[int, int]:
+        return int(self.tokens.starts[self.first]), int(self.tokens.ends[self.stop - 1])
+
+
+class Question(NamedTuple):
+    text: str
+    ids: Integers
 
 
 @dataclass(frozen=True)
@@ -65,34 +81,54 @@ class Windower:
         space = self.settings.length - self.tokenizer.special_count
         return min(self.settings.max_question_length, space // 2)
 
-    def encode_question(self, question: str) -> Integers:
+    def encode_question(self, question: str) -> Question:
         limit = self.question_limit
         ids = self.tokenizer.encode(question).ids
         if len(ids) > limit:
             ids = self.tokenizer.encode(" ".join(question.split())).ids
         if len(ids) > limit:
             warn(f"A question is longer than {limit} tokens, and only its start is read")
-        return ids[:limit]
+        return Question(question, ids[:limit])
 
     def room(self, question: Integers) -> int:
         """How many tokens of context fit beside the question."""
         return self.settings.length - self.tokenizer.special_count - len(question)
 
-    def extent(self, question: Integers, documents: Sequence[Tokens]) -> float:
-        """How many windows the text would fill with no overlap, in fractions of a window."""
-        return sum(map(len, documents)) / self.room(question)
-
     def starts(self, question: Integers, token_count: int) -> range:
-        """Where each window begins. Together they cover every token."""
+        """Where sliding windows begin. Together they cover every token."""
         room = self.room(question)
         overlap = min(self.settings.overlap, room * 3 // 4)  # a long question leaves less room
         return range(0, max(token_count - overlap, min(token_count, 1)), room - overlap)
 
-    def cut(self, question: Integers, tokens: Tokens, first: int, document: int = 0) -> Window:
-        context = tokens.ids[first : first + self.room(question)]
-        return Window(self.tokenizer.pair(question, context), tokens, first, document)
+    def passages(self, tokens: Tokens) -> list[tuple[int, int]]:
+        """Runs of whole sentences that fit beside any question, and cover every token.
 
-    def windows(self, question: Integers, documents: Sequence[Tokens]) -> Iterator[Window]:
-        for index, tokens in enumerate(documents):
-            for first in self.starts(question, len(tokens)):
-                yield self.cut(question, tokens, first, index)
+        Only what an answer could straddle or depend on is repeated: the sentence before a cut
+        within a paragraph, and a heading before a cut between two.
+        """
+        size = self.settings.length - self.tokenizer.special_count - self.question_limit
+        overlap = min(self.settings.overlap, size // 2)
+        passages, first, reach = [], 0, 0
+        while len(tokens) - first > size:
+            starts, opens_paragraph = tokens.sentences
+            earliest = max(first + size // 2, reach)
+            low, high = np.searchsorted(starts, [earliest, first + size], "right")
+            if low == high:
+                reach, repeated = first + size, overlap
+            else:
+                breaks = low + np.flatnonzero(opens_paragraph[low:high])
+                cut = breaks[-1] if len(breaks) else high - 1
+                reach, repeated = int(starts[cut]), int(starts[cut] - starts[max(cut - 1, 0)])
+                repeated *= not len(breaks) or repeated <= _LONGEST_HEADING
+            passages.append((first, reach))
+            first = reach - min(repeated, overlap)
+        return [*passages, (first, len(tokens))] if len(tokens) else []
+
+    def cut(
+        self, question: Question, tokens: Tokens, first: int, stop: int, document: int = 0
+    ) -> Window:
+        inputs = self.tokenizer.pair(question.ids, tokens.ids[first:stop])
+        starts = tokens.sentences.starts
+        inside = starts[slice(*np.searchsorted(starts, [first + 1, stop]))]
+        inputs = inputs._replace(sentences=inside + (inputs.context.start - first))
+        return Window(inputs, tokens, first, document, question.text)

@@ -19,7 +19,12 @@ _MOST_ANSWERLESS = 2  # for each question and epoch, or a long document would dr
 class Sample(NamedTuple):
     inputs: Inputs
     labels: list[tuple[int, int]]
-    """Start and end positions, each trained on equally."""
+    """Start and end positions."""
+    weights: list[float]
+    """Of the labels; they add up to 1."""
+    number: int
+    """Of the example."""
+    first: int
 
 
 def labels_in(inputs: Inputs, first: int, answers: list[list[int]]) -> list[tuple[int, int]]:
@@ -99,10 +104,11 @@ class Batches:
         epoch, position = divmod(step, self.per_epoch)
         generator = np.random.default_rng([self._settings.seed, epoch, position])
         rows = self._epoch(epoch)[position].tolist()
-        return [self._sample(self._features[number], first, generator) for number, first, _ in rows]
+        return [self._sample(number, first, generator) for number, first, _ in rows]
 
-    def _sample(self, feature: Feature, first: int, generator: np.random.Generator) -> Sample:
-        settings, tokenizer = self._settings, self._windower.tokenizer
+    def _sample(self, number: int, first: int, generator: np.random.Generator) -> Sample:
+        feature, settings = self._features[number], self._settings
+        tokenizer = self._windower.tokenizer
         question = feature.question[: self._windower.question_limit]
         room = self._windower.room(question)
         held = [(a, b) for a, b in feature.answers if first <= a and b < first + room]
@@ -118,4 +124,4 @@ class Batches:
             inputs.ids[inputs.context][is_cut[inputs.context]] = (
                 tokenizer.mask_id or tokenizer.unknown_id or 0
             )
-        return Sample(inputs, labels)
+        return Sample(inputs, labels, [1 / len(labels)] * len(labels), number, first)

@@ -7,14 +7,13 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
-from quoth.corpus.provenance import pair_keys
-from quoth.corpus.splitting import partition
+from quoth.corpus.provenance import labelled_examples, pair_keys
+from quoth.corpus.splitting import partition_somehow
 from quoth.corpus.synthesis import make_negatives
 from quoth.data import Data, Example, as_dataset
 from quoth.data.example import fingerprint
 from quoth.errors import InputError, name_some, warn
 from quoth.files import digest
-from quoth.scoring.report import no_labels
 from quoth.training.settings import TrainSettings
 
 # Enough to tell checkpoints apart; more would only take time from training.
@@ -46,25 +45,11 @@ class Material:
         return {"sources": self.sources, "fingerprint": self.fingerprint} | parts
 
 
-def as_sources(data: Data | Sequence[Data]) -> Sequence[Data]:
-    """One data set or several, as several."""
-    is_several = isinstance(data, list | tuple) and data and not isinstance(data[0], Example)
-    return data if is_several else [data]  # type: ignore[return-value,list-item]
-
-
 def read_labelled(sources: Sequence[Data]) -> Material:
     """All the labelled examples, as training material that is not yet split."""
-    names, examples = [], []
-    for dataset in map(as_dataset, sources):
-        rows = dataset.read()
-        labelled = [example for example in rows if example.is_labelled]
-        if not labelled:
-            raise no_labels(dataset.name)
-        if len(labelled) < len(rows):
-            warn(f"{dataset.name}: left out {len(rows) - len(labelled):,} unlabelled questions")
-        names.append(PurePath(dataset.name).name)
-        examples += labelled
-    return Material(names, examples, [])
+    datasets = list(map(as_dataset, sources))
+    names = [PurePath(dataset.name).name for dataset in datasets]
+    return Material(names, [e for dataset in datasets for e in labelled_examples(dataset)], [])
 
 
 def make_ready(material: Material, validation: Data | None, settings: TrainSettings) -> Material:
@@ -92,15 +77,7 @@ def make_ready(material: Material, validation: Data | None, settings: TrainSetti
 
 def _hold_out(examples: list[Example], settings: TrainSettings) -> list[list[Example]]:
     shares = [min(settings.validation_share, _MOST_VALIDATION / len(examples))]
-    for by in ("document", "context", "question"):
-        try:
-            parts = partition(examples, shares, by=by, seed=settings.seed)
-        except InputError:
-            continue
-        if by != "document":
-            warn(f"The data is one document, so validation is split by {by}, and will flatter")
-        return parts
-    raise InputError("One question is too few to train on and validate with")
+    return partition_somehow(examples, shares, seed=settings.seed)
 
 
 def _with_unanswerables(examples: list[Example], settings: TrainSettings) -> list[Example]:

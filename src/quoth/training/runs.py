@@ -3,11 +3,13 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
+from quoth.corpus.provenance import as_sources
 from quoth.corpus.splitting import fold_pairs
 from quoth.corpus.splitting import folds as make_folds
 from quoth.corpus.statistics import main_language
@@ -18,18 +20,18 @@ from quoth.engines.hub import DownloadError, find_model, weight_files
 from quoth.errors import InputError, ModelError
 from quoth.files import StrPath, digest
 from quoth.reader import Reader, evaluate
-from quoth.reader.batch import prediction_rows
-from quoth.reader.manifest import Manifest
+from quoth.reader.batch import answer_examples, prediction_row
+from quoth.reader.folders import OUT_OF_FOLD
+from quoth.reader.manifest import MANIFEST, Manifest
 from quoth.settings import load_settings
 from quoth.training.hardware import Hardware
+from quoth.training.joint_task import JointTask
 from quoth.training.loop import Log
-from quoth.training.material import Material, as_sources, make_ready, read_labelled, shared_contexts
+from quoth.training.material import Material, make_ready, read_labelled, shared_contexts
 from quoth.training.reading_task import batch_size
 from quoth.training.settings import Stage, TrainSettings
 from quoth.training.stage import run_stage
 from quoth.training.workspace import metrics_log, publish, workspace
-
-_OUT_OF_FOLD = "out_of_fold.jsonl"
 
 
 class _Run(NamedTuple):
@@ -75,7 +77,8 @@ def train(
 
         def carry_out(run: _Run, start: Checkpoint) -> Checkpoint:
             tell = narrate(run.name, log, hardware)
-            return run_stage(start, *run[1:], work / run.name, hardware=hardware, log=tell)
+            folder = run_stage(start, *run[1:], work / run.name, hardware=hardware, log=tell)
+            return Checkpoint(folder, str(folder))
 
         unfinished = [
             (r, folder) for r, folder in zip(last, readers, strict=True) if not weight_files(folder)
@@ -182,11 +185,29 @@ def _predict_folds(
     """Each fold's reader answers the part that it neither trained nor validated on."""
     if not parts:
         return None
-    if not (output / _OUT_OF_FOLD).exists():
+    if not (output / OUT_OF_FOLD).exists():
         rows = (
-            row | {"fold": number}
+            prediction_row(*result) | {"fold": number}
             for number, (folder, part) in enumerate(zip(readers, parts, strict=True), start=1)
-            for row in prediction_rows(part, Reader(folder, device=device), total=len(part))
+            for result in answer_examples(part, Reader(folder, device=device).stream, len(part))
         )
-        write_jsonl(rows, output / _OUT_OF_FOLD)
-    return evaluate([e for part in parts for e in part], predictions=output / _OUT_OF_FOLD)
+        write_jsonl(rows, output / OUT_OF_FOLD)
+    return evaluate([e for part in parts for e in part], predictions=output / OUT_OF_FOLD)
+
+
+def train_jointly(
+    data: Data | Sequence[Data], output: StrPath, models: Sequence[StrPath], **options: Any
+) -> dict[str, Any]:
+    """Train several encoders or readers as one joint model. `options` are `TrainSettings`'."""
+    output, settings = Path(output), TrainSettings().updated(options)
+    material = make_ready(read_labelled(as_sources(data)), None, settings)
+    first, *others = (find_base(model, None, []) for model in models)
+    hardware, run = Hardware(), _Run("joint", material, settings)
+    job = digest([base.fingerprint for base in (first, *others)], run.identity(hardware))
+    with workspace(output, job, hardware) as work, metrics_log(output, (), hardware) as log:
+        if not (output / MANIFEST).exists():
+            tell, task = narrate(run.name, log, hardware), partial(JointTask, others)
+            folder = run_stage(first, *run[1:], work, hardware=hardware, log=tell, make_task=task)
+            hardware.on_main(lambda: publish(folder, output))
+    record = Manifest.load(output).provenance["stages"][-1]
+    return {"output": str(output), "runs": [{"name": run.name} | record], "out_of_fold": None}

@@ -14,6 +14,7 @@ import torch
 from filelock import FileLock, Timeout
 from optuna.trial import FrozenTrial, TrialState
 
+from quoth.corpus.provenance import as_sources
 from quoth.data import Data
 from quoth.engines.hub import weight_files
 from quoth.errors import InputError, QuothError, warn
@@ -21,7 +22,7 @@ from quoth.files import StrPath, digest
 from quoth.reader.manifest import MANIFEST, Manifest
 from quoth.training.hardware import Hardware
 from quoth.training.loop import Log
-from quoth.training.material import as_sources, make_ready, read_labelled, shared_contexts
+from quoth.training.material import make_ready, read_labelled, shared_contexts
 from quoth.training.optimizer import DivergedError
 from quoth.training.runs import find_base, narrate
 from quoth.training.settings import TrainSettings
@@ -73,7 +74,7 @@ def tune(
         tell = _with_pruning(trial, narrate(folder.name, log, hardware))
         run = base, material, settings.updated(chosen), folder
         reader = run_stage(*run, hardware=hardware, log=tell)
-        return float(Manifest.load(reader.folder).provenance["stages"][-1]["after"]["f1"])
+        return float(Manifest.load(reader).provenance["stages"][-1]["after"]["f1"])
 
     with metrics_log(output, trackers, hardware) as log:
         for trial, folder in shared.take_trials(trials or PRESETS[preset].trials, settings.seed):

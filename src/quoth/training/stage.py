@@ -2,15 +2,15 @@
 
 import shutil
 import time
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
-import transformers
-
+from quoth.data.example import context_key
 from quoth.engines.checkpoint import Checkpoint
 from quoth.errors import warn
 from quoth.files import atomic
+from quoth.reader.folders import record_training, trained_on
 from quoth.reader.manifest import Manifest
 from quoth.training.card import write_card
 from quoth.training.hardware import Hardware
@@ -29,11 +29,12 @@ def run_stage(
     *,
     hardware: Hardware,
     log: Log,
-) -> Checkpoint:
-    """Train in `folder`, or carry on there, and return the reader that it then holds."""
+    make_task: Callable[..., ReadingTask] = ReadingTask,
+) -> Path:
+    """Train in `folder`, or carry on there, and return the reader folder that it then holds."""
     started, result = time.monotonic(), folder / "reader"
     if not result.exists():
-        task = ReadingTask(base, material.training, material.validation, settings, hardware)
+        task = make_task(base, material.training, material.validation, settings, hardware)
         state = Loop(task, settings, hardware, folder / "checkpoints", log).run(started)
         assert state.best is not None
         if state.best["f1"] < state.before["f1"] - state.before["f1_error"]:
@@ -64,15 +65,14 @@ def run_stage(
                 "stages": [*earlier.get("stages", []), record],
             },
         )
-        hardware.on_main(lambda: _save(task.model, base, manifest, result))
+        trained = trained_on(base.folder) | {context_key(e.context) for e in material.training}
+        hardware.on_main(lambda: _save(task, manifest, trained, result))
     hardware.on_main(lambda: shutil.rmtree(folder / "checkpoints", ignore_errors=True))
-    return Checkpoint(result, str(result))
+    return result
 
 
-def _save(model: Any, base: Checkpoint, manifest: Manifest, folder: Path) -> None:
+def _save(task: ReadingTask, manifest: Manifest, trained: set[str], folder: Path) -> None:
     with atomic(folder) as draft:
-        model.save_pretrained(draft)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(base.folder, trust_remote_code=False)
-        tokenizer.save_pretrained(draft)
-        manifest.save(draft)
+        task.save(manifest, draft)
+        record_training(draft, trained)
         write_card(manifest, draft)

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from quoth.data import Example
-from quoth.engines.engine import Engine, Floats
+from quoth.documents import Documents
 from quoth.scoring import exact_match, f1
-from quoth.scoring.report import language_of
-from quoth.spans.decoding import DecodingSettings, SpanDecoder
-from quoth.spans.reading import read
-from quoth.spans.windows import Window, Windower
+from quoth.scoring.outcomes import golds_of
+from quoth.spans.decoding import DecodingSettings, Seen
+from quoth.spans.findings import find
+from quoth.spans.reading import Run, read
+from quoth.spans.screening import Screener
 from quoth.training.batches import labels_in
 from quoth.training.features import answer_tokens
 
@@ -34,52 +35,27 @@ class Outcome(NamedTuple):
     document: str
 
 
-class _Judge(SpanDecoder):
-    """A decoder that also adds up its windows' loss."""
-
-    def watch(self, example: Example, answers: list[list[int]]) -> None:
-        self._example = example
-        self._answers = answers
-        self._losses: list[float] = []
-
-    def add(self, window: Window, logits: Floats) -> None:
-        super().add(window, logits)
-        surprise = np.logaddexp.reduce(logits, axis=0) - logits
-        labels = labels_in(window.inputs, window.first, self._answers)
-        self._losses.append(
-            float(np.mean([surprise[a, 0] + surprise[b, 1] for a, b in labels])) / 2
-        )
-
-    def outcome(self) -> Outcome:
-        example, verdict = self._example, self.verdict()
-        text = "".join(example.context[span.start : span.end] for span in verdict.spans)
-        against = example.gold_texts, language_of(example)
-        scores = f1(text, *against), exact_match(text, *against), f1("", *against)
-        facts = not example.is_unanswerable, sum(self._losses), example.document[:200]
-        return Outcome(verdict.margin, *scores, *facts)
-
-
 def judge(
-    examples: Sequence[Example],
-    engine: Engine,
-    windower: Windower,
-    decoding: DecodingSettings,
-    *,
-    abstains: bool,
+    examples: Sequence[Example], run: Run, screener: Screener, decoding: DecodingSettings
 ) -> Iterator[Outcome]:
-    encode = lru_cache(maxsize=64)(windower.tokenizer.encode)
+    documents = lru_cache(maxsize=64)(lambda context: Documents([context]))
+    searches = (
+        screener.search(e.question.strip(), documents(e.context), exhaustive=True) for e in examples
+    )
+    for example, search in zip(examples, read(run, searches), strict=True):
+        reading = search.reading()
+        findings = find(reading, decoding, screener.abstains)
+        text, against = findings.spans[0].text if findings.spans else "", golds_of(example)
+        scores = f1(text, *against), exact_match(text, *against), f1("", *against)
+        loss = sum(_loss(seen, example) for seen in reading.seen)
+        facts = not example.is_unanswerable, loss, example.document[:200]
+        yield Outcome(findings.margin, *scores, *facts)
 
-    def job(example: Example) -> tuple[_Judge, Iterator[Window]]:
-        tokens, question = (
-            encode(example.context),
-            windower.encode_question(example.question.strip()),
-        )
-        extent = windower.extent(question, [tokens])
-        decoder = _Judge(decoding, top_k=1, abstains=abstains, window_count=extent)
-        decoder.watch(example, answer_tokens(example, tokens))
-        return decoder, windower.windows(question, [tokens])
 
-    return (decoder.outcome() for decoder in read(engine, map(job, examples)))
+def _loss(seen: Seen, example: Example) -> float:
+    window, surprise = seen.window, np.logaddexp.reduce(seen.logits, axis=0) - seen.logits
+    labels = labels_in(window.inputs, window.first, answer_tokens(example, window.tokens))
+    return float(np.mean([surprise[a, 0] + surprise[b, 1] for a, b in labels])) / 2
 
 
 def summarize(outcomes: Sequence[Outcome], *, has_real_negatives: bool) -> dict[str, float]:
@@ -88,8 +64,8 @@ def summarize(outcomes: Sequence[Outcome], *, has_real_negatives: bool) -> dict[
     Sampling answerless windows makes a model too eager; a threshold fitted on whole documents puts
     that right. Each document is scored with a threshold that was fitted without it.
     """
-    columns = Outcome._make(map(np.array, zip(*outcomes, strict=True)))
-    margin, overlap, exact, declined, is_answerable, loss, documents = map(np.asarray, columns)
+    columns = map(np.array, zip(*outcomes, strict=True))
+    margin, overlap, exact, declined, is_answerable, loss, documents = columns
     thresholds = np.arange(_LOWEST_THRESHOLD[has_real_negatives], _HIGHEST_THRESHOLD + 0.5, 0.5)
     # Each answer counts by degrees as the threshold passes it, so that one lucky gap cannot win.
     gains = (overlap - declined)[:, None] * (1 + np.tanh((margin[:, None] - thresholds) / 2))

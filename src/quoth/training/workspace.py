@@ -11,6 +11,7 @@ from typing import Any
 from quoth.engines.hub import weight_files
 from quoth.errors import InputError
 from quoth.files import atomic, exclusive, read_json, write_json
+from quoth.reader.manifest import MANIFEST
 from quoth.training.hardware import Hardware
 from quoth.training.loop import Log
 
@@ -55,10 +56,10 @@ def workspace(output: Path, job: str, hardware: Hardware) -> Iterator[Path]:
 
 
 def publish(reader: Path, output: Path) -> None:
-    """Put a reader's files into `output`. The weights come last: until then nothing can load it."""
-    weights = weight_files(reader)
-    for path in sorted(reader.iterdir(), key=lambda path: (path in weights, path)):
-        with atomic(output / path.name) as draft:
+    """Put a reader's files into `output`. What lets it load comes last."""
+    last = weight_files(reader) or [reader / MANIFEST]
+    for path in sorted(filter(Path.is_file, reader.rglob("*")), key=lambda p: (p in last, p)):
+        with atomic(output / path.relative_to(reader)) as draft:
             shutil.copyfile(path, draft)
 
 

@@ -1,0 +1,1 @@
+"""Combining what several readers say about one question."""

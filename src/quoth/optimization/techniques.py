@@ -1,0 +1,131 @@
+"""Each technique, as a ladder of candidates from gentle to bold."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from quoth.data import Example
+from quoth.documents import Documents
+from quoth.engines.checkpoint import Checkpoint
+from quoth.engines.cpu import CpuEngine
+from quoth.engines.encoder import layer_count
+from quoth.engines.engine import Floats, Inputs
+from quoth.engines.hub import find_model
+from quoth.engines.skimming import Skimmer
+from quoth.engines.speedups import Speedups
+from quoth.errors import InputError, require_extra
+from quoth.optimization.judging import verdicts
+from quoth.optimization.skimming import FLOORS, choose_cuts, fit_weights, spread_floor
+from quoth.optimization.workshop import Workshop
+from quoth.reader.kinds import Network
+from quoth.reader.model import Model
+
+Ladder = list[tuple[str, Callable[[], Network]]]
+"""Each rung's description, and how to make it. A technique that cannot apply raises InputError."""
+
+_PRUNING_WINDOWS = 160
+
+
+@dataclass(frozen=True)
+class Techniques:
+    workshop: Workshop
+    examples: Sequence[Example]
+    """To fit on, in random order."""
+    student: str | None
+    student_settings: Mapping[str, Any]
+    seconds_left: Callable[[], float | None]
+
+    def int8(self, parent: Model, label: str) -> Ladder:
+        network = _on_cpu_engine(parent)
+
+        def speedups(folder: Path) -> Speedups:
+            channels = self.workshop.measure_channels(folder, self._windows(network))
+            return replace(Speedups.load(folder), channels=channels)
+
+        return [("calibrated int8", partial(self.workshop.derive, label, network, speedups))]
+
+    def skim(self, parent: Model, label: str) -> Ladder:
+        network = _on_cpu_engine(parent)
+        layers = layer_count(network.checkpoints[0].config)
+        if not (cuts := choose_cuts(layers)):
+            raise InputError("the model has a single layer")
+
+        def rung(floor: float, weights: Callable[[], Floats]) -> Network:
+            def speedups(folder: Path) -> Speedups:
+                skimmer = Skimmer(cuts, weights(), spread_floor(floor, cuts, layers))
+                return replace(Speedups.load(folder), skimmer=skimmer)
+
+            return self.workshop.derive(f"{label}-{floor}", network, speedups)
+
+        @cache
+        def fitted() -> Floats:
+            staged = rung(0, lambda: np.zeros((len(cuts), 1), np.float32)).engine
+            assert isinstance(staged, CpuEngine)
+            return fit_weights(staged, self._windows(network))
+
+        return [(f"skimming below {floor:g}", partial(rung, floor, fitted)) for floor in FLOORS]
+
+    def prune(self, parent: Model, label: str) -> Ladder:
+        network = _on_cpu_engine(parent)
+        require_extra("train", "Pruning", "torch", "transformers")
+        from quoth.optimization.pruning import SHARES, Pruner
+
+        windows = self._windows(network)
+        count = min(_PRUNING_WINDOWS, max(16, len(windows) // 8))
+        pruner = cache(lambda: Pruner(network.checkpoints[0], windows[:count]))
+
+        def speedups(folder: Path) -> Speedups:
+            is_int8 = network.engine.precision == "int8"
+            channels = self.workshop.measure_channels(folder, windows) if is_int8 else None
+            return replace(Speedups.load(folder), channels=channels)
+
+        def rung(share: float) -> Network:
+            name = f"{label}-{share}"
+            return self.workshop.derive(
+                name, network, speedups, lambda to: pruner().save(share, to)
+            )
+
+        return [(f"{share:.0%} pruned", partial(rung, share)) for share in SHARES]
+
+    def distill(self, parent: Model, label: str) -> Ladder:
+        require_extra("train", "Distillation", "torch", "transformers", "accelerate")
+        from quoth.optimization.distillation import DEFAULTS, distill, halve
+
+        settings = DEFAULTS.updated(self.student_settings)
+
+        def rung() -> Network:
+            folder = self.workshop.folder / label
+            if self.student:
+                student = Checkpoint(find_model(self.student), self.student)
+            else:
+                first: Any = parent.parts[0]
+                student = halve(first.checkpoints[0], folder / "halved")
+            taught, left = verdicts(parent, self.examples), self.seconds_left()
+            limit = None if left is None else max(1.0, 0.6 * left)
+            timed = replace(settings, time_limit=limit)
+            return self.workshop.load(distill(student, self.examples, taught, folder, timed))
+
+        return [(f"distilled into {self.student or 'half the layers'}", rung)]
+
+    def _windows(self, network: Network) -> list[Inputs]:
+        """Each question's likeliest window."""
+        documents = cache(lambda context: Documents([context]))
+        searches = (
+            network.screener.search(e.question.strip(), documents(e.context), exhaustive=False)
+            for e in self.examples
+        )
+        return [next(first).inputs for s in searches if (first := next(s.rounds(), None))]
+
+
+def _on_cpu_engine(model: Model) -> Network:
+    if (
+        isinstance(model, Network)
+        and isinstance(model.engine, CpuEngine)
+        and len(model.checkpoints) == 1
+    ):
+        return model
+    raise InputError("it is for a single BERT-family model")
