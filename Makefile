@@ -9,7 +9,7 @@ demo: $(VENV)/.base
 	$(BIN)/quoth ask "Who designed the visitor centre?" examples/dam.md
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -17,10 +17,11 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The pipeline that the benchmarks compare with needs an environment of its own.
-peer:
+# What the benchmarks compare with. The old pipeline needs an environment of its own.
+peer: $(VENV)/.dev
+	$(BIN)/pip install -q transformers-haystack==2.0.0
 	$(PYTHON) -m venv .venv-peer
-	.venv-peer/bin/pip install -q torch==2.13.0 transformers==4.57.6
+	.venv-peer/bin/pip install -q torch==2.13.0 transformers==4.57.6 openvino nncf
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

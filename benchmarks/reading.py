@@ -1,21 +1,21 @@
 """Quoth beside transformers 4.57's pipeline, on one checkpoint and the same questions."""
 
 import argparse
-import random
 import statistics
 import sys
 import tempfile
 import time
-from itertools import groupby
 from pathlib import Path
 
+import peers
+from halves import REPORT, squad_paragraphs
 from harness import print_machine, print_row, run
+from peers import MODEL
 
-from quoth.data import load, save
+from quoth.data import save
 from quoth.engines.hub import find_model
 from quoth.engines.tokenizer import Tokenizer
 
-MODEL = "deepset/roberta-base-squad2"
 AVX2 = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "ATEN_CPU_CAPABILITY": "avx2",
@@ -23,28 +23,17 @@ AVX2 = {
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("squad", type=Path, help="SQuAD 2.0's dev-v2.0.json")
-parser.add_argument("--peer", default=".venv-peer/bin/python", help="made by `make peer`")
-parser.add_argument("--questions", type=int, default=300)
+parser.add_argument("data", type=Path)
+parser.add_argument("--questions", type=int, default=200)
 options = parser.parse_args()
 
-articles = [list(members) for _, members in groupby(load(options.squad), lambda e: e.title)]
-examples = random.Random(0).sample([e for a in articles[1::2] for e in a], options.questions)
+examples = squad_paragraphs(options.data, REPORT)[: options.questions]
 scratch = tempfile.TemporaryDirectory()
-
-
-def questions(count):
-    path = Path(scratch.name, f"{count}.jsonl")
-    save(examples[:count], path)
-    return path
+save(examples, questions := Path(scratch.name, "questions.jsonl"))
 
 
 def measure(system, count=options.questions, batch_size=1, env=None):
-    python = options.peer if system == "peer-pipeline" else sys.executable
-    worker = Path(__file__).with_name("reading_worker.py")
-    # Offline, so that the peer's start is not charged for asking the Hub.
-    env = {"HF_HUB_OFFLINE": "1", "QUOTH_ENGLISH_MODEL": MODEL} | (env or {})
-    return run(python, worker, system, MODEL, questions(count), batch_size, env=env)
+    return peers.measure(system, examples[:count], batch_size=batch_size, env=env)
 
 
 def time_to_first_answer(system):
@@ -70,7 +59,7 @@ print_row(*["---"] * 4)
 peer, many = measure("peer-pipeline", batch_size=best_size), measure("ask_many")
 single = peer if best_size == 1 else measure("peer-pipeline")
 compare("`ask_many`, questions/s", many.result["rate"], peer.result["rate"])
-command = run(*quoth, "predict", questions(len(examples)), "-o", Path(scratch.name, "out.json"))
+command = run(*quoth, "predict", questions, "-o", Path(scratch.name, "out.json"))
 compare(
     "`quoth predict` with its start, questions/s",
     len(examples) / command.seconds,

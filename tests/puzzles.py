@@ -26,7 +26,7 @@ def puzzles(count, unanswerable=0.25, seed=0, length=20):
 
 
 def prose_puzzles(count, seed=0, noise=0.0):
-    """Puzzles in sentences. With `noise`, that share of the "festival"s are labelled as no answer."""
+    """Puzzles in sentences. With `noise`, that share of "festival"s are labelled no answer."""
     generator, examples = random.Random(seed), []
     for example in puzzles(count, seed=seed, length=18):
         words = example.context.split()

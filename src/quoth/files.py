@@ -71,6 +71,11 @@ def digest(*parts: object) -> str:
     return total.hexdigest()
 
 
+def digest_tree(path: Path) -> str:
+    """Of a file, or of all the files in a folder."""
+    return digest(*sorted(file for file in [path, *path.rglob("*")] if file.is_file()))
+
+
 def check_output(output: Path, inputs: Iterable[StrPath]) -> None:
     if output.is_dir():
         raise InputError(f"{output} is a folder. Name a file for the output")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from quoth.cli import data, fitting, reading, training
+from quoth.cli import data, fitting, pretraining, reading, recipes, serving, training
 from quoth.cli.output import complain
 from quoth.errors import QuothError
 from quoth.version import __version__
@@ -15,6 +15,9 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.add_typer(reading.app)
 app.add_typer(training.app)
 app.add_typer(fitting.app)
+app.add_typer(pretraining.app)
+app.add_typer(recipes.app)
+app.add_typer(serving.app)
 app.add_typer(data.app, name="data")
 
 

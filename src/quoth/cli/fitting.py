@@ -26,7 +26,7 @@ def optimize(
     max_drop: Annotated[float, Option(metavar="F1", help="The most that may be lost.")] = 1.0,
     time_limit: options.TimeLimit = None,
     technique: Annotated[
-        list[str] | None, Option(help="Only int8, skim, prune or distill. Repeatable.")
+        list[str] | None, Option(help="Only int8, prune, skim or distill. Repeatable.")
     ] = None,
     student: Annotated[str | None, Option(help="The encoder to distill into.")] = None,
     changes: options.Changes = None,

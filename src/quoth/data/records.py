@@ -22,14 +22,16 @@ _MAX_EXPANSION = 200  # text packs about 4 to 1, and a context repeated in every
 class Records:
     """Can be walked again and again. JSON and Parquet are streamed; a table is read once."""
 
-    def __init__(self, source: str, lacks: HeaderTest) -> None:
+    def __init__(self, source: str, lacks: HeaderTest, *, streaming: bool = False) -> None:
+        """`streaming` reads a Hub data set as it comes, without downloading it first."""
         self._source = source
+        self._streaming = streaming
         self._lacks = lacks
         self.table: list[Row] | None = None
 
     def __iter__(self) -> Iterator[Row]:
         if self._source.startswith(HUB_PREFIX):
-            yield from _numbered("row", _hub_rows(self._source))
+            yield from _numbered("row", _hub_rows(self._source, self._streaming))
             return
         if self.table is None:
             path = Path(self._source)
@@ -112,7 +114,7 @@ def _parquet_rows(path: Path) -> Iterator[Any]:
         raise InputError(f"{path} is not a valid Parquet file: {error}") from error
 
 
-def _hub_rows(source: str) -> Iterator[Any]:
+def _hub_rows(source: str, streaming: bool) -> Iterator[Any]:
     """The rows of hf:NAME[:CONFIG][@SPLIT]."""
     require_extra("train", "Reading a Hub data set", "datasets")
     import datasets
@@ -121,9 +123,10 @@ def _hub_rows(source: str) -> Iterator[Any]:
     dataset, _, split = source.removeprefix(HUB_PREFIX).partition("@")
     name, _, config = dataset.partition(":")
     try:
-        rows = datasets.load_dataset(name, config or None, split=split or "train")
+        yield from datasets.load_dataset(
+            name, config or None, split=split or "train", streaming=streaming
+        )
     except Exception as error:  # datasets passes on whatever its loaders raise
         raise InputError(
             f"Cannot load {source}: {error}. The form is hf:NAME[:CONFIG][@SPLIT]"
         ) from error
-    yield from rows

@@ -113,7 +113,9 @@ def choose_attention(model: Any, length: int) -> None:
     config = model.config
     if getattr(config, "attention_type", None) == "block_sparse":
         is_long = length > (5 + 2 * config.num_random_blocks) * config.block_size
-        model.base_model.set_attention_type("block_sparse" if is_long else "original_full")
+        # A switch makes new modules, whose random numbers would spoil an exact resumption.
+        with torch.random.fork_rng(devices=[]):
+            model.base_model.set_attention_type("block_sparse" if is_long else "original_full")
 
 
 @dataclass(eq=False)

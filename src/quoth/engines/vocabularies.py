@@ -40,7 +40,8 @@ def _optional_json(path: Path) -> dict[str, Any]:
 
 
 def _from_files(folder: Path, family: str) -> Any:
-    if (folder / "tokenizer.json").is_file():
+    # The published Splinter files leave it to transformers to place the [QUESTION] token.
+    if (folder / "tokenizer.json").is_file() and family != "splinter":
         return Tokenizer.from_file(str(folder / "tokenizer.json"))
     if family in _WORDPIECE:
         backend = _wordpiece(folder / "vocab.txt")

@@ -88,7 +88,8 @@ class Judge:
         return np.array([100 * f1(verdict.text, *golds) for verdict, golds in pairs])
 
     def _speed(self, candidate: Model) -> float:
-        """In turns, so that both meet the same disturbances."""
+        """In turns, and the best of each, since disturbances only ever slow a run."""
         both = self._original, candidate
-        turns = [[seconds_each(model, self._timed) for model in both] for _ in range(3)]
-        return float(np.median([original / own for original, own in turns]))
+        turns = [[seconds_each(model, self._timed) for model in both] for _ in range(4)]
+        original, own = np.min(turns, axis=0)
+        return float(original / own)

@@ -19,7 +19,7 @@ from quoth.engines.engine import Inputs
 from quoth.engines.torch_engine import load_pretrained, quietly, reader_logits
 from quoth.progress import progress
 
-SHARES = (0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6)
+SHARES = (0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.55)
 _ROUND_WIDTH = 32  # matrix kernels work on whole tiles
 _SMALLEST_REMAINDER = 0.08  # a block with less goes whole, and a layer with both of its blocks
 _RIDGE = 0.01

@@ -25,7 +25,7 @@ from quoth.reader.batch import pairs_of
 from quoth.reader.folders import copy_reader, new_folder, record_training, trained_on
 from quoth.reader.model import Model
 
-TECHNIQUES = ("int8", "skim", "prune", "distill")
+TECHNIQUES = ("int8", "prune", "skim", "distill")
 _MOST_JUDGED = 4000
 _MOST_FITTED = 20_000
 _PASSES_IN_TIME_LIMIT = 8

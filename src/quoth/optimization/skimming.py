@@ -15,12 +15,12 @@ _PENALTY = 10.0
 
 
 def choose_cuts(layers: int) -> tuple[int, ...]:
-    return tuple(sorted({round(layers * twelfths / 12) for twelfths in (2, 4, 7)} - {0, layers}))
+    return tuple(sorted({round(layers * twelfths / 12) for twelfths in (3, 7)} - {0, layers}))
 
 
 def spread_floor(floor: float, cuts: Sequence[int], layers: int) -> Floats:
     """Bolder at the later cuts, where the model has all but made up its mind."""
-    return np.array([floor * (3 * cut / layers) ** 1.5 for cut in cuts], np.float32)
+    return np.array([floor * 3 * cut / layers for cut in cuts], np.float32)
 
 
 def fit_weights(engine: CpuEngine, windows: Sequence[Inputs]) -> Floats:

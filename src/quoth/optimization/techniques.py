@@ -21,13 +21,18 @@ from quoth.errors import InputError, require_extra
 from quoth.optimization.judging import verdicts
 from quoth.optimization.skimming import FLOORS, choose_cuts, fit_weights, spread_floor
 from quoth.optimization.workshop import Workshop
+from quoth.reader.evidence import gather
 from quoth.reader.kinds import Network
 from quoth.reader.model import Model
+from quoth.spans.decoding import DecodingSettings
 
 Ladder = list[tuple[str, Callable[[], Network]]]
 """Each rung's description, and how to make it. A technique that cannot apply raises InputError."""
 
 _PRUNING_WINDOWS = 160
+_CENTRING_QUESTIONS = 400
+_CLOSE_MARGIN = 6.0
+_FEWEST_CLOSE = 20
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,10 @@ class Techniques:
             assert isinstance(staged, CpuEngine)
             return fit_weights(staged, self._windows(network))
 
-        return [(f"skimming below {floor:g}", partial(rung, floor, fitted)) for floor in FLOORS]
+        def centred(floor: float) -> Network:
+            return self._recentre(rung(floor, fitted), network)
+
+        return [(f"skimming below {floor:g}", partial(centred, floor)) for floor in FLOORS]
 
     def prune(self, parent: Model, label: str) -> Ladder:
         network = _on_cpu_engine(parent)
@@ -84,10 +92,11 @@ class Techniques:
             return replace(Speedups.load(folder), channels=channels)
 
         def rung(share: float) -> Network:
-            name = f"{label}-{share}"
-            return self.workshop.derive(
-                name, network, speedups, lambda to: pruner().save(share, to)
-            )
+            def write(folder: Path) -> None:
+                pruner().save(share, folder)
+
+            pruned = self.workshop.derive(f"{label}-{share}", network, speedups, write)
+            return self._recentre(pruned, network)
 
         return [(f"{share:.0%} pruned", partial(rung, share)) for share in SHARES]
 
@@ -110,6 +119,26 @@ class Techniques:
             return self.workshop.load(distill(student, self.examples, taught, folder, timed))
 
         return [(f"distilled into {self.student or 'half the layers'}", rung)]
+
+    def _recentre(self, candidate: Network, parent: Network) -> Network:
+        """A changed model leans toward answering or abstaining. Move its threshold to match."""
+        sample = self.examples[:_CENTRING_QUESTIONS]
+        ours, theirs = (
+            np.array([model.find(evidence, None).margin for evidence, _ in gather(model, sample)])
+            for model in (candidate, parent)
+        )
+        is_close = np.isfinite(ours) & (abs(theirs - parent.decoding.threshold) < _CLOSE_MARGIN)
+        if is_close.sum() < _FEWEST_CLOSE:
+            return candidate
+        shift = round(float(np.mean((ours[is_close] - theirs[is_close]).clip(-3, 3))), 2)
+
+        def moved(settings: DecodingSettings) -> DecodingSettings:
+            return replace(settings, threshold=settings.threshold + shift)
+
+        languages = {code: moved(own) for code, own in parent.languages.items()}
+        manifest = replace(candidate.manifest, decoding=moved(parent.decoding), languages=languages)
+        manifest.save(candidate.folder)
+        return self.workshop.load(candidate.folder)
 
     def _windows(self, network: Network) -> list[Inputs]:
         """Each question's likeliest window."""

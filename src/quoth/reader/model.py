@@ -18,7 +18,7 @@ from quoth.spans.calibration import Calibration, ConfidenceModel
 from quoth.spans.decoding import DecodingSettings
 from quoth.spans.findings import Findings
 from quoth.spans.screening import Reading, Screener
-from quoth.spans.verdict import Verdict, decide
+from quoth.spans.verdict import decide
 
 Questions = Iterable[tuple[str, Documents]]
 Evidence = Sequence[Reading]
@@ -125,28 +125,33 @@ class Model(ABC):
     def decoding_for(self, language: str | None) -> DecodingSettings:
         return self.languages.get(language or "", self.decoding)
 
-    def decide(self, findings: Findings, language: str | None) -> Verdict:
-        threshold = self.decoding_for(language).threshold
-        return decide(findings, threshold, self.confidence_model, self._min_confidence)
-
     def answer(self, questions: Questions, top_k: int, exhaustive: bool) -> Iterator[Answer]:
         max_error = self._standing_bound(exhaustive)
         behind, *copies = tee(questions, len(self.parts) + 1)
         readings = (p.read(own, exhaustive) for p, own in zip(self.parts, copies, strict=True))
         for evidence in zip(*readings, strict=True):
-            _, documents = next(behind)
-            language = self.language_of(documents)
-            findings = self.find(evidence, language, top_k)
-            yield build_answer(
-                self.decide(findings, language),
-                documents,
-                top_k,
-                model=self.name,
-                windows_read=findings.windows_read,
-                windows_total=findings.windows_total,
-                calibrated=self.is_calibrated,
-                max_error=max_error,
-            )
+            yield self.conclude(evidence, next(behind)[1], top_k, max_error)
+
+    def conclude(
+        self,
+        evidence: Evidence,
+        documents: Documents,
+        top_k: int = 1,
+        max_error: float | None = None,
+    ) -> Answer:
+        language = self.language_of(documents)
+        findings = self.find(evidence, language, top_k)
+        threshold = self.decoding_for(language).threshold
+        return build_answer(
+            decide(findings, threshold, self.confidence_model, self._min_confidence),
+            documents,
+            top_k,
+            model=self.name,
+            windows_read=findings.windows_read,
+            windows_total=findings.windows_total,
+            calibrated=self.is_calibrated,
+            max_error=max_error,
+        )
 
     @property
     def _min_confidence(self) -> float | None:

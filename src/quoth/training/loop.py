@@ -30,6 +30,8 @@ class Task(Protocol):
     steps: int
     """How many steps to take when time is no object."""
     learning_rate: float
+    length: int
+    """The most tokens in a sample."""
 
     def batch(self, step: int) -> Sequence[Any]:
         """The same samples whenever it is asked, and in every process."""
@@ -68,7 +70,7 @@ class Loop:
         self._hardware = hardware
         self._folder = folder
         self._log = log
-        self._optimizer = Optimizer(task.model, task.loss, settings, hardware)
+        self._optimizer = Optimizer(task.model, task.loss, settings, hardware, task.length)
 
     def run(self, started: float) -> Progress:
         """`started` is when the time limit began to count, by `time.monotonic`."""

@@ -33,15 +33,17 @@ def load_trainable(
             parameter.requires_grad_(False)
     # On a CPU, dropout's random numbers take a large share of each step.
     dropout = 0.0 if settings.dropout is None and hardware.is_cpu else settings.dropout
-    for module in model.modules():
-        if dropout is not None and isinstance(module, torch.nn.Dropout):
-            module.p = dropout
+    for module in model.modules() if dropout is not None else ():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = dropout or 0.0
+        elif isinstance(getattr(module, "attention_dropout", None), float):
+            module.attention_dropout = dropout
     return model.to(hardware.device), not missing
 
 
-def save_checkpoint(model: Any, base: Checkpoint, folder: Path) -> None:
+def save_checkpoint(model: Any, base: Checkpoint, folder: Path, tensors: Any = None) -> None:
     """With the tokenizer of the checkpoint that it came from."""
     with quietly():
-        model.save_pretrained(folder)
+        model.save_pretrained(folder, state_dict=tensors)
         tokenizer = transformers.AutoTokenizer.from_pretrained(base.folder, trust_remote_code=False)
         tokenizer.save_pretrained(folder)

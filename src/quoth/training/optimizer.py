@@ -16,6 +16,7 @@ Loss = Callable[[Any, Sequence[Any]], torch.Tensor]
 
 _MAX_GRADIENT_NORM = 1.0
 _MICRO_BATCH = {True: 8, False: 32}  # on a CPU, and elsewhere
+_USUAL_LENGTH = 512  # longer samples go fewer at a time
 
 
 class DivergedError(QuothError):
@@ -23,7 +24,10 @@ class DivergedError(QuothError):
 
 
 class Optimizer:
-    def __init__(self, model: Any, loss: Loss, settings: TrainSettings, hardware: Hardware) -> None:
+    def __init__(
+        self, model: Any, loss: Loss, settings: TrainSettings, hardware: Hardware, length: int = 0
+    ) -> None:
+        """`length` is the most tokens in a sample."""
         self.parameters = {name: p for name, p in model.named_parameters() if p.requires_grad}
         self._trained = list(self.parameters.values())
         self._model = hardware.accelerator.prepare_model(model)
@@ -31,6 +35,8 @@ class Optimizer:
         self._loss = loss
         self._settings = settings
         self._hardware = hardware
+        fitting = _MICRO_BATCH[hardware.is_cpu] * _USUAL_LENGTH // max(length, _USUAL_LENGTH)
+        self._micro_batch_size = settings.micro_batch_size or max(1, fitting)
         self.precision = hardware.choose_precision(settings.precision)
         groups: list[dict[str, Any]] = [
             {"params": [p for p in self._trained if p.ndim > 1]},
@@ -72,7 +78,7 @@ class Optimizer:
         torch.manual_seed(seed * hardware.processes + hardware.rank)
         self._adam.zero_grad()
         own = batch[hardware.rank :: hardware.processes]
-        size = self._settings.micro_batch_size or _MICRO_BATCH[hardware.is_cpu]
+        size = self._micro_batch_size
         total = torch.zeros((), device=hardware.device)
         for start in range(0, len(own), size):
             is_last = start + size >= len(own)

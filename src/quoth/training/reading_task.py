@@ -49,6 +49,7 @@ class ReadingTask:
         earlier = Manifest.load(base.folder)
         windows = earlier.choose_windows(base.max_length, settings.window_length, settings.overlap)
         self.windower = Windower(Tokenizer(base.folder), windows)
+        self.length = windows.length
         # Matrix kernels are much faster on round sizes.
         self._multiple = _ROUND_SIZE if base.max_length % _ROUND_SIZE == 0 else 1
         features = Features(training, self.windower.tokenizer)

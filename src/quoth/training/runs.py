@@ -172,8 +172,9 @@ def find_base(model: StrPath | None, revision: str | None, examples: list[Exampl
 def narrate(name: str, log: Log, hardware: Hardware) -> Log:
     def tell(row: dict[str, Any]) -> None:
         log({"run": name} | row)
-        if "validation_f1" in row and hardware.rank == 0:
-            scores = "F1 {validation_f1:.1f}, loss {validation_loss:.3f}".format(**row)
+        if "validation_loss" in row and hardware.rank == 0:
+            measure, key = ("F1", "f1") if "validation_f1" in row else ("accuracy", "accuracy")
+            scores = f"{measure} {row[f'validation_{key}']:.1f}, loss {row['validation_loss']:.3f}"
             tqdm.write(f"{name}, step {row['step']:,}: validation {scores}", sys.stderr)
 
     return tell

@@ -59,7 +59,8 @@ def run_stage(
             windows=task.windower.settings,
             decoding=replace(task.decoding, threshold=state.best["threshold"]),
             abstains=task.abstains,
-            provenance={
+            provenance=earlier
+            | {
                 "quoth": __version__,
                 "base": earlier.get("base", base.public_name),
                 "stages": [*earlier.get("stages", []), record],
