@@ -21,7 +21,7 @@ lint: $(VENV)/.dev
 peer: $(VENV)/.dev
 	$(BIN)/pip install -q transformers-haystack==2.0.0
 	$(PYTHON) -m venv .venv-peer
-	.venv-peer/bin/pip install -q torch==2.13.0 transformers==4.57.6 openvino nncf
+	.venv-peer/bin/pip install -q torch==2.13.0 transformers==4.57.6 fastapi nncf openvino uvicorn
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

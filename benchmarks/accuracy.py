@@ -13,8 +13,8 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
 parser.add_argument("--optimized", help="measure this folder on paragraphs, not long documents")
 parser.add_argument("--paragraphs", type=int, default=4000)
-parser.add_argument("--long", type=int, default=240, help="questions on each kind of document")
-parser.add_argument("--peer", type=int, default=100, help="how many of those the pipeline gets")
+parser.add_argument("--long", type=int, default=200, help="questions on each kind of document")
+parser.add_argument("--peer", type=int, default=60, help="how many of those the pipeline gets")
 options = parser.parse_args()
 
 

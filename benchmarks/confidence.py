@@ -23,7 +23,7 @@ parser.add_argument("data", type=Path)
 parser.add_argument("parts", nargs="+", choices=["paragraphs", "articles", "bound", "grid"])
 parser.add_argument("--peer-paragraphs", type=int, default=2000)
 parser.add_argument("--articles", type=int, default=600)
-parser.add_argument("--peer-articles", type=int, default=100)
+parser.add_argument("--peer-articles", type=int, default=60)
 options = parser.parse_args()
 paragraphs = squad_paragraphs(options.data, REPORT)
 

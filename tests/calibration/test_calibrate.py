@@ -25,7 +25,7 @@ SHIFTED, FRESH = prose_puzzles(600, noise=0.8), prose_puzzles(400, seed=1, noise
 @pytest.fixture(scope="module")
 def bounded(trained, tmp_path_factory):
     folder = tmp_path_factory.mktemp("bounded")
-    calibrate(SHIFTED, folder, model=trained(), max_error=0.1)
+    calibrate(SHIFTED, folder, model=trained(), max_error=0.1, precision="float32")
     return folder
 
 

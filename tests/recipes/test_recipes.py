@@ -116,6 +116,8 @@ def lay_out(name, folder):
         sorted(set(re.findall(r'\$data/([^"]+)', (RECIPES / name).read_text())))
     ):
         examples = prose_puzzles(160 if "qa_train" in relative else 40, seed=seed)
+        # Splinter needs a word that recurs, and is not in every passage.
+        examples = [e._replace(context=e.context + f" {n}x" * 2) for n, e in enumerate(examples)]
         if "." in relative:
             save(
                 [e._replace(language="hi" if "chaii" in relative else "en") for e in examples],

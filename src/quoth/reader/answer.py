@@ -43,11 +43,11 @@ class Answer:
     candidates: tuple[Candidate, ...] = ()
     """The best `top_k` quotes, even when the reader abstains."""
     model: str
-    windows_read: int
-    windows_total: int
-    calibrated: bool
+    windows_read: int = 0
+    windows_total: int = 0
+    calibrated: bool = False
     """Whether `confidence` was fitted on labelled questions."""
-    max_error: float | None
+    max_error: float | None = None
     """The guaranteed share of wrong answers, if the reader has one and it stands."""
 
     def __bool__(self) -> bool:

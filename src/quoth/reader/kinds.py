@@ -29,6 +29,11 @@ def load_model(name: str, options: ModelOptions) -> Model:
     for member in manifest.members:
         if not (folder / member).is_dir():
             raise ModelError(f"{name} lacks its member {member}. Copy the whole folder")
+    bound = (
+        manifest.calibration if manifest.calibration and manifest.calibration.max_error else None
+    )
+    if bound and bound.reader["precision"] == "float32" and options.engine.precision == "auto":
+        options = replace(options, engine=replace(options.engine, precision="float32"))
     kind = Ensemble if manifest.kind == "ensemble" else Network
     return kind(name, folder, manifest, options)
 

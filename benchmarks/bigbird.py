@@ -1,0 +1,91 @@
+"""`quoth extend` on real checkpoints: parity, memory, masked-LM loss, and F1 on long documents."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import peers
+import torch
+import transformers
+from halves import FIT, REPORT, covid_qa, squad_articles
+from harness import print_row, run, timed
+
+from quoth import Reader
+from quoth.pretraining import extend, pretrain
+from quoth.reader.batch import pairs_of
+from quoth.training import train
+
+MODELS = {
+    peers.MODEL: transformers.AutoModelForQuestionAnswering,
+    "FacebookAI/xlm-roberta-base": transformers.AutoModelForMaskedLM,
+    "google-bert/bert-base-multilingual-cased": transformers.AutoModelForMaskedLM,
+}
+MEMORY = """
+import resource, sys, torch, transformers
+model = transformers.AutoModelForQuestionAnswering.from_pretrained(sys.argv[1])
+def peak_after(length):
+    with torch.no_grad():
+        model(torch.randint(5, 1000, (1, length)))
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+print([peak_after(length) for length in (768, 1024, 2048, 3072, 4096)])
+"""
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("data", type=Path)
+parser.add_argument("work", type=Path, help="a folder for the models; a second run resumes")
+parser.add_argument("parts", nargs="+", choices=["parity", "memory", "mlm", "reading"])
+parser.add_argument("--steps", type=int, default=60)
+parser.add_argument("--questions", type=int, default=60)
+options = parser.parse_args()
+
+
+def extended(model, length):
+    if not (folder := options.work / f"{Path(model).name}-{length}").exists():
+        extend(model, folder, length=length)
+    return folder
+
+
+def parity():
+    example = squad_articles(options.data, REPORT)[0]
+    for model, kind in MODELS.items():
+        logits = []
+        for name in (model, extended(model, 4096)):
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+            inputs = tokenizer(*example[1:3], truncation=True, max_length=512, return_tensors="pt")
+            with torch.no_grad():
+                output = kind.from_pretrained(name)(**inputs)
+            logits.append(torch.cat([own for key, own in output.items() if key.endswith("logits")]))
+        print_row(model, f"largest difference {(logits[0] - logits[1]).abs().max():.1e}")
+
+
+def memory():
+    first, *peaks = run(sys.executable, "-c", MEMORY, extended(peers.MODEL, 4096)).result
+    print_row("MB above 768 tokens, at 1,024 to 4,096", *(round(peak - first) for peak in peaks))
+
+
+def mlm():
+    texts = dict.fromkeys(example.context for example in squad_articles(options.data, FIT))
+    (path := options.work / "articles.txt").write_text("\n\n".join(texts))
+    base = extended("FacebookAI/xlm-roberta-base", 2048)
+    result = pretrain(path, options.work / "mlm", model=base, steps=options.steps, validations=2)
+    print_row("Masked-LM loss, before and after", result["before"]["loss"], result["after"]["loss"])
+
+
+def reading():
+    examples = covid_qa(options.data, REPORT)[: options.questions]
+    fitted = covid_qa(options.data, FIT)
+    settings = {"steps": options.steps, "batch_size": 2, "validations": 1, "synthetic": 0.1}
+    for name, base in {
+        "Windows of 384": peers.MODEL,
+        "BigBird": extended(peers.MODEL, 2048),
+    }.items():
+        tuned = options.work / name
+        train(fitted[8:], tuned, model=base, validation=fitted[:8], **settings)
+        for moment, model in {"as it is": base, "fine-tuned": tuned}.items():
+            seconds, answers = timed(Reader(model).ask_many, pairs_of(examples))
+            print_row(name, moment, peers.scores(examples, answers)["f1"], seconds / len(examples))
+
+
+options.work.mkdir(parents=True, exist_ok=True)
+for part in options.parts:
+    {"parity": parity, "memory": memory, "mlm": mlm, "reading": reading}[part]()
