@@ -102,14 +102,18 @@ def test_trained_rows_are_refused(trained, tmp_path):
 
 
 def test_each_language_gets_its_own_threshold(trained, tmp_path):
-    def hindi(examples):
-        return [e._replace(context=e.context + " यह नदी बहुत लंबी है" * 2) for e in examples]
+    def thai(examples):
+        """So detected, though to the model it is a single unknown token. Here nothing is right."""
+        return [e._replace(context=f"{e.context} {'ภาษาไทย' * 30}", answers=()) for e in examples]
 
-    calibrate(SHIFTED[:250] + hindi(prose_puzzles(250, seed=2)), tmp_path, model=trained())
-    pairs = [e[1:3] for e in prose_puzzles(60, seed=3) if "festival" in e.context]
-    english, other = (Reader(tmp_path, language=code).ask_many(pairs) for code in ("en", "hi"))
-    assert sum(map(bool, english)) < sum(map(bool, other))
-    assert Reader(tmp_path).ask_many(pairs) == english
+    calibrate(SHIFTED[:250] + thai(prose_puzzles(120, seed=2)), tmp_path, model=trained())
+    sure = [e for e in prose_puzzles(60, seed=3) if "harbour" in e.context]
+
+    def share_answered(folder, examples):
+        return np.mean([bool(a) for a in Reader(folder).ask_many([e[1:3] for e in examples])])
+
+    assert share_answered(tmp_path, thai(sure)) < 0.2 < 0.8 < share_answered(tmp_path, sure)
+    assert share_answered(trained(), thai(sure)) > 0.8
 
 
 def test_out_of_fold_predictions(trained, tmp_path):

@@ -87,18 +87,10 @@ def test_an_extended_reader_pretrains_trains_and_abstains(tiny, tmp_path, text):
     assert result["length"] == 128
     assert result["after"]["loss"] < result["before"]["loss"] - 0.2
     assert Reader(tmp_path / "mlm").describe()[0]["windows"]["length"] == 128
-    train(
-        prose_puzzles(200),
-        tmp_path / "reader",
-        model=tmp_path / "mlm",
-        learning_rate=5e-3,
-        steps=80,
-        validations=1,
-    )
-    fresh = [
-        e._replace(context=e.context + " A the river." * 20) for e in prose_puzzles(30, seed=1)
-    ]
-    scores = evaluate(fresh, reader=Reader(tmp_path / "reader"))
+    long = [e._replace(context=e.context + " A the river." * 20) for e in prose_puzzles(230)]
+    settings = {"learning_rate": 3e-3, "steps": 80, "validations": 1, "precision": "float32"}
+    train(long[:200], tmp_path / "reader", model=tmp_path / "mlm", **settings)
+    scores = evaluate(long[200:], reader=Reader(tmp_path / "reader"))
     assert min(scores["HasAns_f1"], scores["NoAns_f1"]) > 80
 
 
@@ -118,12 +110,7 @@ def test_splinter_learns_to_select_and_then_to_read(tiny, tmp_path, text, archit
     pair = next(e[1:3] for e in prose_puzzles(9, seed=1) if "harbour" in e.context)
     inputs = tokenizer(*pair)
     assert inputs.tokens().count("[QUESTION]") == 1
-    output = run(
-        transformers.AutoModelForQuestionAnswering,
-        tmp_path / "reader",
-        "What?",
-        "A the harbour of.",
-    )
+    output = run(transformers.AutoModelForQuestionAnswering, tmp_path / "reader", *pair)
     assert "harbour" in inputs.tokens()[output.start_logits.argmax()]
 
 

@@ -1,6 +1,7 @@
 """Text to tokens that remember their characters, and token pairs to model inputs."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -67,8 +68,7 @@ class Tokens:
 
     def covering(self, start: int, end: int) -> tuple[int, int]:
         """The first and last token of a span of characters; first > last if it has none."""
-        first = np.searchsorted(self.ends, start, "right")
-        return int(first), int(np.searchsorted(self.starts, end, "left")) - 1
+        return bisect_right(self.ends, start), bisect_left(self.starts, end) - 1
 
     def _continues_word(self, index: int) -> bool:
         return (

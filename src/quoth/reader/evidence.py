@@ -32,6 +32,8 @@ def gather(
         stores = [stack.enter_context(closing(_Store(part, exhaustive))) for part in model.parts]
         for store in stores:
             missing = list({store.key(e): e for e in examples if not store.has(e)}.values())
+            if not missing:
+                continue
             questions = ((e.question.strip(), documents(e.context)) for e in missing)
             results = zip(missing, store.part.read(questions, exhaustive), strict=True)
             for result in progress(results, "Reading", unit="questions", total=len(missing)):

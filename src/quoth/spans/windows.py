@@ -1,5 +1,6 @@
 """Windows, so that a model of fixed length can read a text of any length."""
 
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -112,7 +113,7 @@ class Windower:
         while len(tokens) - first > size:
             starts, opens_paragraph = tokens.sentences
             earliest = max(first + size // 2, reach)
-            low, high = np.searchsorted(starts, [earliest, first + size], "right")
+            low, high = bisect_right(starts, earliest), bisect_right(starts, first + size)
             if low == high:
                 reach, repeated = first + size, overlap
             else:
@@ -129,6 +130,6 @@ class Windower:
     ) -> Window:
         inputs = self.tokenizer.pair(question.ids, tokens.ids[first:stop])
         starts = tokens.sentences.starts
-        inside = starts[slice(*np.searchsorted(starts, [first + 1, stop]))]
+        inside = starts[bisect_right(starts, first) : bisect_left(starts, stop)]
         inputs = inputs._replace(sentences=inside + (inputs.context.start - first))
         return Window(inputs, tokens, first, document, question.text)
