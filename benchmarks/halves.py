@@ -55,10 +55,17 @@ def tydi_english(data):
     return _shuffled([load(data / "tydiqa/english_tydiqa_train.json", language="en")])
 
 
+def fitting_sets(data):
+    return {
+        "paragraphs": squad_paragraphs(data, FIT)[:4500],
+        "articles": squad_articles(data, FIT)[:500],
+    }
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)
     options = parser.parse_args()
-    save(squad_paragraphs(options.data, FIT)[:4500], options.output / "paragraphs.json")
-    save(squad_articles(options.data, FIT)[:500], options.output / "articles.json")
+    for name, examples in fitting_sets(options.data).items():
+        save(examples, options.output / f"{name}.json")

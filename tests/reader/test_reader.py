@@ -92,8 +92,9 @@ def test_a_document_is_tokenized_once(tiny, monkeypatch):
     assert (seen.count(TEXT), seen.count(SPANISH)) == (1, 1)
 
 
-@pytest.mark.parametrize("text", [TEXT * 1500, "ab1" * 330_000], ids=["words", "no spaces"])
-def test_reading_a_megabyte_holds_few_windows_at_once(tiny, text):
+@pytest.mark.parametrize("piece", [TEXT, "ab"], ids=["words", "no spaces"])
+def test_reading_a_megabyte_holds_few_windows_at_once(tiny, piece):
+    text = "".join(f"{piece}{number}" for number in range(1_000_000 // (len(piece) + 5)))
     reader, documents = Reader(tiny("roberta")), Documents([text])
     reader.ask("Who?", documents)
     tracemalloc.start()

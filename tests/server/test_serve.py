@@ -16,7 +16,8 @@ from tests.puzzles import prose_puzzles
 from tests.server.conftest import running
 
 SMALL = {"question": "What?", "context": "🚀 A the harbour in winter."}
-HUGE = {"question": "What?", "context": "A the river and town. " * 80_000, "exhaustive": True}
+LONG = "".join(f"A the river {number}. " for number in range(90_000))
+HUGE = {"question": "What?", "context": LONG, "exhaustive": True}
 
 
 def queued(server):
@@ -129,7 +130,7 @@ def test_a_token_and_a_graceful_end(trained, cli):
         assert "Send a context" in server.post("/v1/ask", json={"question": "What?"}).text
         with ThreadPoolExecutor(1) as pool:
             accepted = pool.submit(
-                server.post, "/v1/ask", json=HUGE | {"context": HUGE["context"][:300_000]}
+                server.post, "/v1/ask", json=HUGE | {"context": LONG[:200_000]}
             )
             wait_until(lambda: queued(server) > 0)
             server.process.send_signal(signal.SIGTERM)

@@ -39,8 +39,14 @@ def test_what_is_read_depends_on_neither_threads_nor_neighbours(tiny):
     ],
 )
 def test_a_question_that_shares_no_word_with_its_answer(reader, question, fact, expected):
-    answer = reader.ask(question, Documents([*ENGLISH * 5, fact, *ENGLISH * 5]))
+    others = [f"{number}. {text}" for number, text in enumerate(ENGLISH * 10)]
+    answer = reader.ask(question, Documents([*others[:50], fact, *others[50:]]))
     assert (answer.text, answer.document) == (expected, 50)
+
+
+def test_copies_are_read_once(tiny):
+    answer = Reader(tiny()).ask("Who?", Documents(["Mira lives in Porto."] * 500), exhaustive=True)
+    assert (answer.windows_total, answer.candidates[0].document) == (1, 0)
 
 
 @pytest.mark.real
@@ -52,4 +58,4 @@ def test_a_confident_answer_ends_the_reading(reader):
 @pytest.mark.real
 def test_a_question_in_another_script_reads_everything(reader):
     answer = reader.ask("谁建造了大坝?", BOOK)
-    assert answer.windows_read == answer.windows_total > 10
+    assert answer.windows_read == answer.windows_total > 4

@@ -43,11 +43,12 @@ class Index:
             progress(documents, "Indexing", unit="documents") if len(documents) > 1 else documents
         )
         self.documents = [windower.tokenizer.encode(document.text) for document in texts]
-        rows = [
-            (number, *passage)
-            for number, tokens in enumerate(self.documents)
-            for passage in windower.passages(tokens)
-        ]
+        # Copies would get the same logits, so only the first is read.
+        first_of: dict[bytes, tuple[int, int, int]] = {}
+        for number, tokens in enumerate(self.documents):
+            for first, stop in windower.passages(tokens):
+                first_of.setdefault(tokens.ids[first:stop].tobytes(), (number, first, stop))
+        rows = list(first_of.values())
         self._passages = np.array(rows, np.int64).reshape(-1, 3)
         distinct = [np.unique(self.documents[number].ids[a:b]) for number, a, b in rows]
         ids = np.concatenate([np.empty(0, np.int32), *distinct])
