@@ -14,7 +14,7 @@ parser.add_argument("data", type=Path)
 parser.add_argument("--optimized", help="measure this folder on paragraphs, not long documents")
 parser.add_argument("--paragraphs", type=int, default=4000)
 parser.add_argument("--long", type=int, default=200, help="questions on each kind of document")
-parser.add_argument("--peer", type=int, default=60, help="how many of those the pipeline gets")
+parser.add_argument("--peer", type=int, nargs=2, default=[180, 60], help="those the pipeline gets")
 options = parser.parse_args()
 
 
@@ -36,11 +36,12 @@ if options.optimized:
         for system, model in {"Quoth": peers.MODEL, "Quoth, optimized": options.optimized}.items():
             show(name, system, examples, answers_of(model, examples))
 else:
-    for name, load in {"SQuAD articles": squad_articles, "COVID-QA": covid_qa}.items():
+    loaders = {"SQuAD articles": squad_articles, "COVID-QA": covid_qa}
+    for (name, load), count in zip(loaders.items(), options.peer, strict=True):
         examples = load(options.data, REPORT)[: options.long]
         answerable = [example for example in examples if example.answers][: options.long // 2]
         show(name, "Quoth", answerable, answers_of(peers.MODEL, answerable))
         show(name, "Quoth, exhaustive", answerable, answers_of(peers.MODEL, answerable, True))
-        shared = examples[: options.peer]
+        shared = examples[:count]
         show(name, "Quoth", shared, answers_of(peers.MODEL, shared))
         show(name, "transformers 4.57", shared, peers.predictions("peer-bf16-pipeline", shared))

@@ -1,6 +1,5 @@
 """Other readers, each in a process of its own."""
 
-import json
 import sys
 import tempfile
 from pathlib import Path
@@ -10,6 +9,7 @@ from harness import run
 from quoth.data import save
 from quoth.data.example import fingerprint
 from quoth.data.predictions import Prediction
+from quoth.files import read_json, write_json
 from quoth.scoring.outcomes import judge
 from quoth.scoring.report import report
 from quoth.settings import cache_folder
@@ -31,12 +31,14 @@ def measure(system, examples, *, model=MODEL, batch_size=1, env=None):
 
 
 def predictions(system, examples):
-    """A peer's answers, kept in the cache since they are slow to come by."""
-    path = cache_folder("benchmarks") / f"{system}-{fingerprint(examples)}.json"
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(measure(system, examples).result["answers"]))
-    return [Prediction(row["answer"], min(1, row["score"])) for row in json.loads(path.read_text())]
+    """A peer's answers, kept in the cache in batches, since they are slow to come by."""
+    size, rows = 60 if len(examples[0].context) > 5000 else 500, []
+    for batch in (examples[first : first + size] for first in range(0, len(examples), size)):
+        path = cache_folder("benchmarks") / f"{system}-{fingerprint(batch)}.json"
+        if not path.exists():
+            write_json(path, measure(system, batch).result["answers"])
+        rows += read_json(path)
+    return [Prediction(row["answer"], min(1, row["score"])) for row in rows]
 
 
 def scores(examples, answers):

@@ -31,7 +31,7 @@ uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
-parser.add_argument("--questions", type=int, default=400)
+parser.add_argument("--questions", type=int, default=240)
 options = parser.parse_args()
 examples = squad_paragraphs(options.data, REPORT)
 sample = examples[: options.questions]

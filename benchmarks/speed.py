@@ -15,8 +15,8 @@ from quoth import Documents, Reader, prepare
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
 parser.add_argument("optimized", help="the folder that `quoth optimize` made")
-parser.add_argument("--paragraphs", type=int, default=150)
-parser.add_argument("--long", type=int, default=12, help="questions on each kind of long document")
+parser.add_argument("--paragraphs", type=int, default=300)
+parser.add_argument("--long", type=int, default=10, help="questions on each kind of long document")
 options = parser.parse_args()
 articles = squad_articles(options.data, REPORT)
 
@@ -64,7 +64,7 @@ default, optimized = (
 stock = {"OpenVINO with NNCF int8": ("peer-openvino", MODEL)}
 paragraphs = squad_paragraphs(options.data, REPORT)
 compare("SQuAD 2.0 paragraphs", paragraphs[: options.paragraphs], stock | default | optimized)
-compare("TyDi English", tydi_english(options.data)[: options.paragraphs], optimized)
+compare("TyDi English", tydi_english(options.data)[: options.paragraphs // 2], optimized)
 compare("SQuAD articles", articles[: options.long], default)
 compare("COVID-QA", covid_qa(options.data, REPORT)[: options.long], default)
 time_a_folder()

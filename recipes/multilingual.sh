@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A multilingual reader from XLM-R base, in about an hour on two cores.
+# A multilingual reader from XLM-R base, in under two hours on one core.
 # Usage: recipes/multilingual.sh DATA OUT. docs/figures.md lists the files that DATA must hold.
 # Run it again after an interruption, and it resumes.
 set -euo pipefail

@@ -17,8 +17,8 @@ from quoth.errors import InputError
 LEVEL = 0.05
 _THRESHOLDS = np.linspace(0.995, 0, 200)
 # Where the levels are spent: at a confidence of 1 - P times the key. If confidence means what it
-# says, answers above 1 - P are many and are wrong well under P of the time, so tests have power.
-_STARTS = {0.5: 0.1, 1.0: 0.6, 1.5: 0.2, 2.0: 0.1}
+# says, a test has most power a little above 1 - P. The others are for when it does not.
+_STARTS = {0.25: 0.05, 0.6: 0.85, 1.2: 0.1}
 
 
 def certify(confidences: NDArray[np.float64], is_wrong: Mask, max_error: float) -> float | None:

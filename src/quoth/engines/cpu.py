@@ -12,10 +12,13 @@ import numpy as np
 
 from quoth.engines.encoder import Embeddings
 from quoth.engines.engine import Floats, Inputs
+from quoth.engines.graph import pad
 from quoth.engines.runtime import Graph, compile_graph, has_bfloat16
 from quoth.engines.skimming import Skimmer, find_owners
 
 _Result = TypeVar("_Result")
+# Each new length needs kernels of its own, and a pruned model needs them for each layer.
+_ROUND_LENGTH = 16
 _DROPPED = -1e4
 """The logits of a token that was skimmed away."""
 
@@ -110,9 +113,9 @@ class CpuEngine:
             request = idle.pop()
         except IndexError:
             request = self._compile(stage, streams).create_infer_request()
-        request.start_async([states], share_inputs=True)
+        request.start_async(pad(states, _ROUND_LENGTH), share_inputs=True)
         request.wait()
-        output: Floats = request.get_output_tensor().data[0].copy()
+        output: Floats = request.get_output_tensor().data[0, : states.shape[1]].copy()
         idle.append(request)
         return output
 

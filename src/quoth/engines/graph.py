@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from quoth.engines.encoder import Affine, Encoder, Layer
+from quoth.engines.engine import Floats
 from quoth.engines.runtime import Graph, Node, ops, ov
 
 Linears = Callable[[Node, Sequence[Affine]], list[Node]]
@@ -26,27 +27,38 @@ def float_linears(states: Node, maps: Sequence[Affine]) -> list[Node]:
     ]
 
 
+def pad(states: Floats, multiple: int) -> list[Floats]:
+    """`[1, tokens, width]` padded to a round length, and the mask that hides the padding."""
+    count = states.shape[1]
+    padded = np.zeros((1, count + -count % multiple, states.shape[2]), np.float32)
+    mask = np.full((1, 1, 1, padded.shape[1]), -1e9, np.float32)
+    padded[:, :count], mask[..., :count] = states, 0
+    return [padded, mask]
+
+
 def build_graph(encoder: Encoder, linears: Linears = float_linears) -> Graph:
     """From embeddings `[1, tokens, width]` to logits, or to hidden states if there is no head.
 
-    One unpadded sequence at a time fills a core, and no answer can depend on its batch.
+    One sequence at a time fills a core, and no answer can depend on its batch. The graph's inputs
+    are what `pad` returns.
     """
     states = embedded = ops.parameter([1, -1, encoder.width], np.float32)
+    mask = ops.parameter([1, 1, 1, -1], np.float32)
     if encoder.input_norm:
         states = _normalize(states, encoder.input_norm, encoder.epsilon)
     if encoder.projection:
         [states] = float_linears(states, [encoder.projection])
     for layer in encoder.layers:
-        states = _layer(states, layer, encoder, linears)
+        states = _layer(states, mask, layer, encoder, linears)
     if encoder.head:
         [states] = float_linears(states, [encoder.head])
-    return ov.Model([states], [embedded])
+    return ov.Model([states], [embedded, mask])
 
 
-def _layer(states: Node, layer: Layer, encoder: Encoder, linears: Linears) -> Node:
+def _layer(states: Node, mask: Node, layer: Layer, encoder: Encoder, linears: Linears) -> Node:
     def attend(states: Node) -> Node:
         projections = linears(states, [layer.query, layer.key, layer.value])
-        return _attend(projections, len(layer.query.bias), encoder.head_size)
+        return _attend(projections, mask, len(layer.query.bias), encoder.head_size)
 
     def expand(states: Node) -> Node:
         return _activate(linears(states, [layer.expand])[0], encoder.activation)
@@ -63,7 +75,7 @@ def _layer(states: Node, layer: Layer, encoder: Encoder, linears: Linears) -> No
     return states
 
 
-def _attend(projections: list[Node], width: int, head_size: int) -> Node:
+def _attend(projections: list[Node], mask: Node, width: int, head_size: int) -> Node:
     # Spelt out, this fuses into one kernel with its transposes; the attention operator does not.
     def swap_tokens_and_heads(states: Node) -> Node:
         return ops.transpose(states, constant([0, 2, 1, 3], np.int64))
@@ -71,7 +83,7 @@ def _attend(projections: list[Node], width: int, head_size: int) -> Node:
     split = constant([0, 0, width // head_size, head_size], np.int64)
     query, key, value = (swap_tokens_and_heads(ops.reshape(p, split, True)) for p in projections)
     scores = ops.multiply(ops.matmul(query, key, False, True), constant(head_size**-0.5))
-    mixed = ops.matmul(ops.softmax(scores, 3), value, False, False)
+    mixed = ops.matmul(ops.softmax(ops.add(scores, mask), 3), value, False, False)
     return ops.reshape(swap_tokens_and_heads(mixed), constant([0, 0, width], np.int64), True)
 
 

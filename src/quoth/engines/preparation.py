@@ -22,7 +22,7 @@ from quoth.files import digest, write_json
 from quoth.progress import progress
 
 # Raise this when the graph, the probes or the folder's layout change.
-_FORMAT_VERSION = 4
+_FORMAT_VERSION = 5
 _MAX_DIVERGENCE = 0.03
 _MANIFEST = "prepared.json"
 

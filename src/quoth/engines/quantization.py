@@ -12,7 +12,7 @@ import numpy as np
 
 from quoth.engines.encoder import Affine, Encoder
 from quoth.engines.engine import Floats
-from quoth.engines.graph import Linears, add_bias, build_graph, constant, float_linears
+from quoth.engines.graph import Linears, add_bias, build_graph, constant, float_linears, pad
 from quoth.engines.runtime import Node, compile_graph, has_bfloat16, ops, ov
 from quoth.engines.speedups import Channels
 
@@ -31,7 +31,7 @@ def observe(encoder: Encoder, samples: Iterable[Floats], threads: int) -> list[C
 
     inputs = build_graph(encoder, tapped_linears).get_parameters()
     run = compile_graph(ov.Model(taps, inputs), bfloat16=has_bfloat16(), threads=threads, streams=1)
-    by_tap = list(zip(*(run([sample]).to_tuple() for sample in samples), strict=True))
+    by_tap = list(zip(*(run(pad(sample, 1)).to_tuple() for sample in samples), strict=True))
     return [
         Channels(np.max(peaks, axis=0), np.mean(means, axis=0))
         for peaks, means in zip(by_tap[::2], by_tap[1::2], strict=True)
