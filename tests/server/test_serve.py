@@ -129,9 +129,7 @@ def test_a_token_and_a_graceful_end(trained, cli):
         server.headers["Authorization"] = "Bearer secret"
         assert "Send a context" in server.post("/v1/ask", json={"question": "What?"}).text
         with ThreadPoolExecutor(1) as pool:
-            accepted = pool.submit(
-                server.post, "/v1/ask", json=HUGE | {"context": LONG[:200_000]}
-            )
+            accepted = pool.submit(server.post, "/v1/ask", json=HUGE | {"context": LONG[:200_000]})
             wait_until(lambda: queued(server) > 0)
             server.process.send_signal(signal.SIGTERM)
             answer = accepted.result().json()
