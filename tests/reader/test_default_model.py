@@ -36,6 +36,14 @@ def test_answers(reader, question, context, expected):
     assert 0 < answer.confidence <= 1
 
 
+def test_the_default_is_calibrated_and_its_candidates_add_up(reader):
+    answer = reader.ask(
+        "Why was it shut?", "It was shut because the old road had flooded.", top_k=20
+    )
+    assert answer.calibrated
+    assert 0.5 < answer.confidence < sum(own.confidence for own in answer.candidates) <= 1
+
+
 def test_a_long_document_abstains_and_still_ranks(reader):
     answer = reader.ask("Who built the dam?", TEA, top_k=3)
     assert not answer

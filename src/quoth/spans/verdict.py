@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from quoth.spans.calibration import ConfidenceModel
 from quoth.spans.decoding import Span
-from quoth.spans.findings import Findings, shares
+from quoth.spans.findings import RIVALS, Findings, shares
 
 # A margin counts the evidence twice: once at the start of the span and once at its end.
 _TEMPERATURE = 2.0
@@ -35,7 +35,9 @@ def decide(
     excess = findings.margin if math.isinf(findings.margin) else findings.margin - threshold
     if model:
         right, unanswerable, _ = model.chances(findings.signals).tolist()
-        chances = [right, *(min(right * c / chances[0], 1 - right) for c in chances[1:])]
+        # The runners-up keep their odds against the best, as far as it leaves them room.
+        scale = min(right / chances[0], (1 - right) / (sum(chances[1:RIVALS]) + 1e-12))
+        chances = [right, *(chance * scale for chance in chances[1:])]
     else:
         unanswerable = (1 - math.tanh(excess / _TEMPERATURE / 2)) / 2
         chances = [chance * (1 - unanswerable) for chance in chances]
