@@ -14,7 +14,7 @@ parser.add_argument("data", type=Path)
 parser.add_argument("--optimized", help="measure this folder on paragraphs, not long documents")
 parser.add_argument("--paragraphs", type=int, default=4000)
 parser.add_argument("--long", type=int, default=200, help="questions on each kind of document")
-parser.add_argument("--peer", type=int, nargs=2, default=[180, 60], help="those the pipeline gets")
+parser.add_argument("--peer", type=int, nargs=2, default=[120, 60], help="those the pipeline gets")
 options = parser.parse_args()
 
 
