@@ -4,13 +4,15 @@ import atexit
 import shutil
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from quoth.errors import warn
 from quoth.files import atomic, digest
-from quoth.settings import cache_folder
+from quoth.settings import cache_folder, load_settings
 
 _CHECKSUM = "checksum"
+_KEY = "[0-9a-f]" * 32  # so that a cache set to a folder of the user's loses nothing of theirs
 
 
 def cached(kind: str, key: str, build: Callable[[Path], None]) -> Path:
@@ -30,6 +32,7 @@ def cached(kind: str, key: str, build: Callable[[Path], None]) -> Path:
                     draft.mkdir()
                     build(draft)
                     (draft / _CHECKSUM).write_text(_checksum(draft))
+                _make_room(folder)
     except OSError as error:
         warn(
             f"Cannot write to the cache {folder.parent} ({error.strerror}), so each start repeats "
@@ -39,6 +42,20 @@ def cached(kind: str, key: str, build: Callable[[Path], None]) -> Path:
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
         build(folder)
     return folder
+
+
+def _make_room(newest: Path) -> None:
+    """Remove the least recently used folders over the limit. Open files outlive their names."""
+    entries = []
+    for checksum in newest.parents[1].glob(f"*/{_KEY}/{_CHECKSUM}"):
+        with suppress(OSError):  # another process is removing it
+            size = sum(path.stat().st_size for path in checksum.parent.iterdir())
+            entries.append((checksum.stat().st_atime_ns, checksum.parent, size))
+    excess = sum(size for *_, size in entries) - load_settings().cache_gigabytes * 1e9
+    for _, folder, size in sorted(entries):
+        if excess > 0 and folder != newest:
+            shutil.rmtree(folder, ignore_errors=True)
+            excess -= size
 
 
 def _checksum(folder: Path) -> str:

@@ -49,6 +49,22 @@ def test_a_corrupt_entry_is_made_again(tiny, cache, name):
     assert ask(tiny()) == expected
 
 
+def test_the_oldest_entries_go_past_the_limit(tiny, cache, monkeypatch):
+    pairs = [("Who built the dam?", "The dam was built by Ada in 1962.")] * 8
+    (theirs := cache / "notes" / "checksum").parent.mkdir(parents=True)
+    theirs.write_text("not Quoth's")
+    expected, idle = Reader(tiny()).ask_many(pairs), Reader(tiny())
+    [oldest] = set(entries(cache)) - {theirs.parent}
+    ask(tiny("roberta"))
+    size = sum(path.stat().st_size for path in cache.glob("*/*"))
+    monkeypatch.setenv("QUOTH_CACHE_GIGABYTES", str(1.3 * size / 1e9))
+    ask(tiny("roberta", initializer_range=0.05))
+    assert len(entries(cache)) == 3
+    assert theirs.exists()
+    assert not oldest.exists()
+    assert idle.ask_many(pairs) == expected  # it compiles only now
+
+
 def test_an_unwritable_cache_still_answers(tiny, cache):
     expected = ask(tiny())
     shutil.rmtree(cache)

@@ -33,19 +33,22 @@ class CpuEngine:
 
     def __init__(
         self,
-        stages: Sequence[Graph | Path],
+        stages: Sequence[Graph],
         embeddings: Embeddings,
         *,
         precision: str,
         threads: int,
         abstains: bool = True,
         skimmer: Skimmer | None = None,
+        folder: Path | None = None,
     ) -> None:
         self.precision = precision
         self.abstains = abstains
         self.word_vectors = embeddings.words
         self._skimmer = skimmer
         self.stages = stages
+        self.folder = folder
+        """In the cache, if it was loaded from there."""
         self._embeddings = embeddings
         self._threads = threads
         self._compiled: dict[tuple[int, int], Any] = {}

@@ -14,7 +14,7 @@ from quoth.engines.engine import EngineOptions
 from quoth.engines.graph import Linears, build_graph, float_linears
 from quoth.engines.probes import Probes, cosine_distance, divergence, learnt_to_abstain, load_probes
 from quoth.engines.quantization import int8_linears, observe, weight_limit
-from quoth.engines.runtime import exact_target, has_bfloat16, ov
+from quoth.engines.runtime import exact_target, has_bfloat16, open_graph, ov
 from quoth.engines.speedups import Speedups
 from quoth.engines.tokenizer import Tokenizer
 from quoth.errors import ModelError
@@ -37,12 +37,13 @@ def load_cpu_engine(
     manifest = json.loads((folder / _MANIFEST).read_bytes())
     files = (_stage_files(folder, stage) for stage in range(len(preparation.cuts) + 1))
     return CpuEngine(
-        [compiled if compiled.exists() else graph for graph, compiled in files],
+        [open_graph(compiled if compiled.exists() else graph) for graph, compiled in files],
         _mapped_embeddings(folder),
         precision=manifest["precision"],
         abstains=manifest["abstains"],
         threads=preparation.threads,
         skimmer=preparation.speedups.skimmer,
+        folder=folder,
     )
 
 

@@ -51,8 +51,12 @@ def has_bfloat16() -> bool:
     return "BF16" in core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
-def compile_graph(graph: Graph | Path, *, bfloat16: bool, threads: int, streams: int) -> Any:
-    """`graph` may be a file: a saved graph (.xml), or one already compiled for `exact_target()`."""
+def open_graph(path: Path) -> Graph:
+    """A saved graph (.xml), or one compiled for `exact_target()`. The file may then be deleted."""
+    return core().read_model(path) if path.suffix == ".xml" else np.memmap(path, mode="r")
+
+
+def compile_graph(graph: Graph, *, bfloat16: bool, threads: int, streams: int) -> Any:
     settings = {
         "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 else "f32",
         "INFERENCE_NUM_THREADS": threads,
@@ -60,8 +64,8 @@ def compile_graph(graph: Graph | Path, *, bfloat16: bool, threads: int, streams:
         "ENABLE_HYPER_THREADING": True,
         "ENABLE_CPU_PINNING": False,  # or every process would crowd onto the same cores
     }
-    if isinstance(graph, Path) and graph.suffix != ".xml":
-        return core().import_model(graph.read_bytes(), "CPU", settings)
+    if isinstance(graph, np.memmap):
+        return core().import_model(graph.tobytes(), "CPU", settings)
     return core().compile_model(graph, "CPU", settings)
 
 

@@ -1,9 +1,8 @@
 """Distillation. The teacher's spans are characters, so any reader can teach any encoder."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import torch
 import transformers
@@ -29,10 +28,6 @@ DEFAULTS = TrainSettings(learning_rate=7e-5, validations=2)
 
 class _DistillingTask(ReadingTask):
     """Each window learns the teacher's chance for each span in it, and "no answer" for the rest."""
-
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self._encode = lru_cache(maxsize=64)(self.windower.tokenizer.encode)
 
     def batch(self, step: int) -> list[Sample]:
         return list(map(self._soften, super().batch(step)))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from quoth.data import Example
-from quoth.documents import Documents
+from quoth.documents.recent import RecentTexts
 from quoth.engines.checkpoint import Checkpoint
 from quoth.engines.cpu import CpuEngine
 from quoth.engines.encoder import layer_count
@@ -142,9 +142,9 @@ class Techniques:
 
     def _windows(self, network: Network) -> list[Inputs]:
         """Each question's likeliest window."""
-        documents = cache(lambda context: Documents([context]))
+        texts = RecentTexts()
         searches = (
-            network.screener.search(e.question.strip(), documents(e.context), exhaustive=False)
+            network.screener.search(e.question.strip(), texts[e.context], exhaustive=False)
             for e in self.examples
         )
         return [next(first).inputs for s in searches if (first := next(s.rounds(), None))]

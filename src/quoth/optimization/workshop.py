@@ -31,8 +31,8 @@ class Workshop:
 
     def load(self, folder: Path) -> Network:
         model = load_member(str(folder), self._options)
-        if isinstance(model.engine, CpuEngine):
-            self._prepared[folder] = Path(model.engine.stages[0]).parent
+        if isinstance(model.engine, CpuEngine) and model.engine.folder:
+            self._prepared[folder] = model.engine.folder
         return model
 
     def derive(

@@ -41,15 +41,16 @@ def evaluate(
 ) -> dict[str, Any]:
     """Score `predictions` (a file, or texts by id), or else the reader. Scores are in percent.
 
+    With both, the predictions are taken as that reader's.
     `against` is a second system, for a paired test. With `validation`, the result explains the gap
     between that set and `data`; `trained_on` is training data that the reader does not know of.
     """
     dataset = as_dataset(data)
     total = _count_labelled(dataset)
-    system = (reader or Reader()) if predictions is None else predictions
-    if validation is not None and predictions is not None and validation_predictions is None:
+    system = (reader := reader or Reader()) if predictions is None else predictions
+    if validation is not None and not (validation_predictions or reader):
         raise InputError("Give the validation set's predictions too, or score a model")
-    models = system.describe(pairs_of(dataset)) if isinstance(system, Reader) else []
+    models = reader.describe(pairs_of(dataset)) if reader else []
     judgement = _judge(dataset, total, system, exhaustive)
     scores: dict[str, Any] = report(judgement) | {"comparison": None, "gap": None}
     scores["signature"] += "".join(_MODEL_SIGNATURE.format(**model) for model in models)
@@ -58,7 +59,7 @@ def evaluate(
         other = _judge(dataset, total, against, exhaustive)
         scores["comparison"] = paired_test(judgement.outcomes, other.outcomes)
     if validation is not None:
-        held_out, own = as_dataset(validation), validation_predictions or system
+        held_out, own = as_dataset(validation), validation_predictions or reader or system
         earlier = _judge(held_out, _count_labelled(held_out), own, exhaustive)
         trained = {context_key(e.context) for source in trained_on for e in as_dataset(source)}
         trained = trained.union(*(trained_contexts(Path(model["model"])) for model in models))

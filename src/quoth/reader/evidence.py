@@ -4,13 +4,13 @@ import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from quoth.data import Example
 from quoth.documents import Documents
+from quoth.documents.recent import RecentTexts
 from quoth.files import digest
 from quoth.progress import progress
 from quoth.reader.model import Evidence, Model, Part
@@ -27,20 +27,19 @@ def gather(
     model: Model, examples: Sequence[Example], *, exhaustive: bool = False
 ) -> Iterator[tuple[Evidence, Documents]]:
     """What the model reads for each example. An interrupted call resumes."""
-    documents = lru_cache(maxsize=256)(lambda context: Documents([context]))
+    texts = RecentTexts()
+    keys = [digest(example.question.strip(), example.context) for example in examples]
     with ExitStack() as stack:
         stores = [stack.enter_context(closing(_Store(part, exhaustive))) for part in model.parts]
         for store in stores:
-            missing = list({store.key(e): e for e in examples if not store.has(e)}.values())
-            if not missing:
-                continue
-            questions = ((e.question.strip(), documents(e.context)) for e in missing)
+            missing = {key: e for key, e in zip(keys, examples, strict=True) if key not in store}
+            questions = ((e.question.strip(), texts[e.context]) for e in missing.values())
             results = zip(missing, store.part.read(questions, exhaustive), strict=True)
             for result in progress(results, "Reading", unit="questions", total=len(missing)):
                 store.put(*result)
-        for example in examples:
-            own = documents(example.context)
-            yield [store.get(example, own) for store in stores], own
+        for key, example in zip(keys, examples, strict=True):
+            own = texts[example.context]
+            yield [store.get(key, example.question.strip(), own) for store in stores], own
 
 
 class _Store:
@@ -56,31 +55,27 @@ class _Store:
     def close(self) -> None:
         self._database.close()
 
-    @staticmethod
-    def key(example: Example) -> str:
-        return digest(example.question.strip(), example.context)
-
-    def has(self, example: Example) -> bool:
+    def __contains__(self, key: str) -> bool:
         query = "SELECT 1 FROM readings WHERE key = ?"
-        return self._database.execute(query, [self.key(example)]).fetchone() is not None
+        return self._database.execute(query, [key]).fetchone() is not None
 
-    def put(self, example: Example, reading: Reading) -> None:
+    def put(self, key: str, reading: Reading) -> None:
         places = [(seen.window.first, seen.window.stop, seen.handicap) for seen in reading.seen]
         logits = b"".join(seen.logits.astype(np.float32).tobytes() for seen in reading.seen)
-        row = self.key(example), json.dumps([places, *reading[1:]]), logits
+        row = key, json.dumps([places, *reading[1:]]), logits
         with self._database:
             self._database.execute("REPLACE INTO readings VALUES (?, ?, ?)", row)
 
-    def get(self, example: Example, documents: Documents) -> Reading:
+    def get(self, key: str, question: str, documents: Documents) -> Reading:
         query = "SELECT layout, logits FROM readings WHERE key = ?"
-        layout, content = self._database.execute(query, [self.key(example)]).fetchone()
+        layout, content = self._database.execute(query, [key]).fetchone()
         places, *extent = json.loads(layout)
         windower = self.part.screener.windower
-        question = windower.encode_question(example.question.strip())
+        encoded = windower.encode_question(question)
         [tokens] = documents.derived(windower, Index).documents
         logits, seen = np.frombuffer(content, np.float32).reshape(-1, 2), []
         for first, stop, handicap in places:
-            window = windower.cut(question, tokens, first, stop)
+            window = windower.cut(encoded, tokens, first, stop)
             own, logits = np.split(logits, [len(window.inputs.ids)])
             seen.append(Seen(window, own, handicap))
         return Reading(seen, *extent)

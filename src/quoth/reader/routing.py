@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Generic, TypeVar
 
-from cachetools import LRUCache
-
 from quoth.documents import Documents
+from quoth.documents.recent import RecentTexts
 from quoth.engines.hub import DownloadError
 from quoth.errors import ModelError
 from quoth.settings import load_settings
@@ -15,13 +14,6 @@ from quoth.text.language import ENGLISH, detect_language
 
 Context = str | Documents
 _Model = TypeVar("_Model")
-
-_REMEMBERED_CHARACTERS = 2_000_000
-
-
-def _weight(documents: Documents) -> int:
-    # A huge text counts as half the budget: it is kept, but not with many others.
-    return min(len(documents[0].text) + 200, _REMEMBERED_CHARACTERS // 2)
 
 
 class Router(Generic[_Model]):
@@ -36,9 +28,7 @@ class Router(Generic[_Model]):
         self._settings = load_settings()
         self._models: dict[str, _Model] = {}
         self._loading = threading.Lock()
-        # Recent strings, so that many questions on one are tokenized once.
-        self._recent: LRUCache[str, Documents] = LRUCache(_REMEMBERED_CHARACTERS, _weight)
-        self._remembering = threading.Lock()
+        self._texts = RecentTexts()
         if named is not None:
             self._model(named)
 
@@ -46,19 +36,13 @@ class Router(Generic[_Model]):
         self, pairs: Iterable[tuple[str, Context]]
     ) -> Iterator[tuple[_Model, Iterator[tuple[str, Documents]]]]:
         """Each run of neighbouring questions that go to one model, with that model."""
-        admitted = ((question, self._as_documents(context)) for question, context in pairs)
+        admitted = ((question, self._texts[context]) for question, context in pairs)
         return groupby(admitted, lambda pair: self._route(*pair))
 
     def models_for(self, pairs: Iterable[tuple[str, Context]]) -> list[_Model]:
         is_fixed = self._named is not None or self._language
         models = dict.fromkeys(model for model, _ in self.runs(() if is_fixed else pairs))
         return list(models) or [self._route("", Documents([]))]
-
-    def _as_documents(self, context: Context) -> Documents:
-        if isinstance(context, Documents):
-            return context
-        with self._remembering:
-            return self._recent.setdefault(context, Documents([context]))
 
     def _route(self, question: str, documents: Documents) -> _Model:
         if self._named is not None:

@@ -122,9 +122,8 @@ def _evaluate(data: Any, output: Path, **options: Any) -> Result:
     predict(data, output, reader=reader, exhaustive=options.get("exhaustive", False))
     if (other := options.get("against")) and not Path(other).is_file():
         options["against"] = Reader(other)
-    # The gap needs the reader itself, and what it was trained on.
-    system = {"reader": reader} if "validation" in options else {"predictions": output}
-    return evaluate(data, **system, **options) | {"worst": _worst_errors(data, output)}
+    scores = evaluate(data, predictions=output, reader=reader, **options)
+    return scores | {"worst": _worst_errors(data, output)}
 
 
 def _worst_errors(data: Any, predictions: Path) -> list[Result]:

@@ -1,6 +1,5 @@
 """Which windows a question reads: the likeliest first, until more would not change the answer."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -64,15 +63,18 @@ class Search:
         self._exhaustive = exhaustive
         self._kept: list[tuple[float, Seen]] = []
         self._read = 0
-        self._best_margin = -math.inf
 
     def rounds(self) -> Iterator[Iterator[Window]]:
         total = len(self._ranking.passages)
         budget = total if self._exhaustive else self._ranking.worth_reading
         may_stop = self._screener.abstains and not self._exhaustive
-        while self._read < budget and not (may_stop and self._best_margin >= _CONFIDENT_MARGIN):
+        while self._read < budget and not (may_stop and self._is_confident):
             size = min(self._read // 4 * 2 or 2, _LARGEST_ROUND) if may_stop else budget
             yield map(self.window, range(self._read, min(self._read + size, budget)))
+
+    @property
+    def _is_confident(self) -> bool:
+        return bool(self._kept) and self._kept[0][0] >= _CONFIDENT_MARGIN
 
     def window(self, rank: int) -> Window:
         document, first, stop = self._ranking.passages[rank].tolist()
@@ -84,7 +86,6 @@ class Search:
         self._read += 1
         if best := next(quotable_spans(seen, _PLAIN), None):
             margin = best.score - seen.baseline(self._screener.abstains)
-            self._best_margin = max(self._best_margin, margin)
             self._kept.append((margin, seen))
             self._kept.sort(key=lambda kept: -kept[0])
             del self._kept[_KEPT_WINDOWS:]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +63,6 @@ class JointTask(ReadingTask):
         self._windowers = list(map(whole_window, others))
         self._readers = [self._reader, *(load_trainable(c, settings, hardware)[0] for c in others)]
         self.model = _Joint(self._readers, self._windowers)
-        self._encode = lru_cache(maxsize=64)(self.windower.tokenizer.encode)
 
     def save(self, manifest: Manifest, folder: Path) -> None:
         names = list(map(member_name, range(len(self._bases))))

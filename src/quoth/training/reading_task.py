@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,7 @@ class ReadingTask:
         windows = earlier.choose_windows(base.max_length, settings.window_length, settings.overlap)
         self.windower = Windower(Tokenizer(base.folder), windows)
         self.length = windows.length
+        self._encode = lru_cache(maxsize=64)(self.windower.tokenizer.encode)
         # Matrix kernels are much faster on round sizes.
         self._multiple = _ROUND_SIZE if base.max_length % _ROUND_SIZE == 0 else 1
         features = Features(training, self.windower.tokenizer)

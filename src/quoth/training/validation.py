@@ -1,13 +1,12 @@
 """Scoring a model in training as a Reader would read with it: every window of every document."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from quoth.data import Example
-from quoth.documents import Documents
+from quoth.documents.recent import RecentTexts
 from quoth.scoring import exact_match, f1
 from quoth.scoring.outcomes import golds_of
 from quoth.spans.decoding import DecodingSettings, Seen
@@ -38,9 +37,9 @@ class Outcome(NamedTuple):
 def judge(
     examples: Sequence[Example], run: Run, screener: Screener, decoding: DecodingSettings
 ) -> Iterator[Outcome]:
-    documents = lru_cache(maxsize=64)(lambda context: Documents([context]))
+    texts = RecentTexts()
     searches = (
-        screener.search(e.question.strip(), documents(e.context), exhaustive=True) for e in examples
+        screener.search(e.question.strip(), texts[e.context], exhaustive=True) for e in examples
     )
     for example, search in zip(examples, read(run, searches), strict=True):
         reading = search.reading()
