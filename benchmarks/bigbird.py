@@ -9,11 +9,12 @@ import torch
 import transformers
 from halves import FIT, REPORT, covid_qa, squad_articles
 from harness import print_row, run, timed
+from stored import answers_of
+from transfer import fine_tuned
 
 from quoth import Reader
 from quoth.pretraining import extend, pretrain
 from quoth.reader.batch import pairs_of
-from quoth.training import train
 
 MODELS = {
     peers.MODEL: transformers.AutoModelForQuestionAnswering,
@@ -33,8 +34,8 @@ print([peak_after(length) for length in (768, 1024, 2048, 3072, 4096)])
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
 parser.add_argument("work", type=Path, help="a folder for the models; a second run resumes")
-parser.add_argument("parts", nargs="+", choices=["parity", "memory", "mlm", "reading"])
-parser.add_argument("--steps", type=int, default=60)
+parser.add_argument("parts", nargs="+", choices=["parity", "memory", "mlm", "reading", "speed"])
+parser.add_argument("--steps", type=int, default=50, help="of masked-LM training")
 parser.add_argument("--questions", type=int, default=60)
 options = parser.parse_args()
 
@@ -71,21 +72,31 @@ def mlm():
     print_row("Masked-LM loss, before and after", result["before"]["loss"], result["after"]["loss"])
 
 
+def readers():
+    """Both are fine-tuned on as many tokens."""
+    long = extended(peers.MODEL, 2048)
+    tuned = fine_tuned(options.data, peers.MODEL, options.work / "windows")
+    long_tuned = fine_tuned(options.data, long, options.work / "bigbird", steps=60, batch_size=2)
+    yield "Windows of 384", Reader(peers.MODEL)
+    yield "Windows of 384, fine-tuned", Reader(tuned)
+    yield "BigBird", Reader(long, precision="bfloat16")
+    yield "BigBird, fine-tuned", Reader(long_tuned, precision="bfloat16")
+
+
 def reading():
     examples = covid_qa(options.data, REPORT)[: options.questions]
-    fitted = covid_qa(options.data, FIT)
-    settings = {"steps": options.steps, "batch_size": 2, "validations": 1, "synthetic": 0.1}
-    for name, base in {
-        "Windows of 384": peers.MODEL,
-        "BigBird": extended(peers.MODEL, 2048),
-    }.items():
-        tuned = options.work / name
-        train(fitted[8:], tuned, model=base, validation=fitted[:8], **settings)
-        for moment, model in {"as it is": base, "fine-tuned": tuned}.items():
-            seconds, answers = timed(Reader(model).ask_many, pairs_of(examples))
-            print_row(name, moment, peers.scores(examples, answers)["f1"], seconds / len(examples))
+    for name, reader in readers():
+        scores = peers.scores(examples, answers_of(reader, examples))
+        print_row(name, scores["f1"], *scores["f1_interval"], scores["answerable_answered"])
+
+
+def speed():
+    pairs = list(pairs_of(covid_qa(options.data, REPORT)[:8]))
+    for name, reader in readers():
+        reader.ask(*pairs[0])
+        print_row(name, f"{timed(reader.ask_many, pairs)[0] / len(pairs):.2f} s a question")
 
 
 options.work.mkdir(parents=True, exist_ok=True)
 for part in options.parts:
-    {"parity": parity, "memory": memory, "mlm": mlm, "reading": reading}[part]()
+    globals()[part]()

@@ -4,6 +4,6 @@ from quoth import Reader
 from quoth.reader.evidence import gather
 
 
-def answers_of(name, examples, exhaustive=False):
-    model = Reader(name).model_for([])
+def answers_of(reader, examples, exhaustive=False):
+    model = (reader if isinstance(reader, Reader) else Reader(reader)).model_for([])
     return [model.conclude(*found) for found in gather(model, examples, exhaustive=exhaustive)]

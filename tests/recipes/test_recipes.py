@@ -8,6 +8,7 @@ from quoth import InputError, QuothError, Reader
 from quoth.data import save
 from quoth.recipes import plan, run
 from tests.puzzles import prose_puzzles
+from tests.tiny import save_translator
 
 RECIPES = Path(__file__).parents[2] / "recipes"
 BRIEF = {"steps": 2, "validations": 1, "precision": "float32"}
@@ -133,19 +134,31 @@ def test_the_published_recipes_end_to_end(trained, tiny, tmp_path, name):
     variables = lay_out(name, tmp_path / "data")
     assert len(plan(RECIPES / name, tmp_path / "run", variables=variables)) > 15
     encoder, trial = str(tiny(head=False, max_position_embeddings=96)), BRIEF | {"trials": 1}
+    warm_up = {"substitute": encoder, "warm_up": BRIEF}
+    translator = save_translator("marian", tmp_path / "translator")
     variables |= {
         "spanish.toml": {
-            "backbone": [{"name": "a", "model": encoder}, {"name": "b", "model": str(trained())}],
-            "phase_one": trial,
-            "phase_two": trial,
+            "backbone": [
+                {"name": "a", "model": "@warm-up"},
+                {"name": "b", "model": str(trained())},
+            ],
+            "without_newsqa": False,
+            "translation": {"model": str(translator), "method": "word-overlap", "beams": 1},
             "v2_share": 0.8,
-        },
-        "french.toml": {"substitute": encoder, "settings": BRIEF},
+        }
+        | warm_up
+        | dict.fromkeys(("phase_one", "search_v1", "search_v2"), trial),
+        "french.toml": warm_up | {"settings": BRIEF},
         "hindi-tamil.toml": {"encoder": encoder, "extension": {"length": 128, "block_size": 8}}
-        | dict.fromkeys(("general", "pretraining", "target"), BRIEF),
+        | dict.fromkeys(
+            ("general", "after_splinter", "adaptation", "span_selection", "target"), BRIEF
+        ),
     }[name]
     jobs = run(RECIPES / name, tmp_path / "run", profile="small", variables=variables)
     assert statuses(jobs).count("finished") > 9
+    assert {job["action"] for job in jobs} == {
+        job["action"] for job in jobs if job["status"] == "finished"
+    }
     assert jobs[-1]["status"] == "finished"
     assert all(job["result"]["total"] for job in jobs if job["action"] == "evaluate")
     if name == "hindi-tamil.toml":
