@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from quoth import InputError, QuothError, Reader
-from quoth.data import save
+from quoth.data import load, save
 from quoth.recipes import plan, run
 from tests.puzzles import prose_puzzles
 from tests.tiny import save_translator
@@ -109,6 +109,15 @@ def test_a_fault_names_its_step_and_cause(recipe, tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
         run(recipe, tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_editing_a_document_that_a_table_names_redoes_the_step(tmp_path):
+    (tmp_path / "q.csv").write_text("question,context,answer\nWho built it?,dam.txt,Ada\n")
+    (path := tmp_path / "recipe.toml").write_text('[steps.all]\ndo = "mix"\ndata = ["q.csv"]')
+    for text in ("Ada built it.", "It was built by Ada."):
+        (tmp_path / "dam.txt").write_text(text)
+        run(path, tmp_path / "run")
+        assert load(tmp_path / "run/latest/all.json")[0].context == text
 
 
 def lay_out(name, folder):

@@ -54,12 +54,19 @@ class Dataset:
         self._records = Records(self.name, self._columns.missing_from)
         self._language = language_code(language) if language else None
         self._limit = limit
-        self._files: dict[str, str] = {}
+        self._files: dict[Path, str] = {}
 
     @property
     def files(self) -> list[str]:
         """What must not be written over."""
         return [] if self._given is not None else [self.name]
+
+    def context_files(self) -> list[Path]:
+        """The files that a table names in place of its contexts."""
+        rows = self._parse()
+        while next(rows, None) and self._records.table:
+            pass
+        return list(self._files)
 
     def __iter__(self) -> Iterator[Example]:
         if self._limit is None:
@@ -152,16 +159,15 @@ class Dataset:
         name = cell.strip() if len(cell) < 260 else ""
         if not self._records.table or not name.lower().endswith(SUFFIXES) or "\n" in name:
             return cell
-        if name not in self._files:
-            folder = Path(self.name).parent
-            path = folder / name.replace("\\", "/")
+        folder = Path(self.name).parent
+        if (path := folder / name.replace("\\", "/")) not in self._files:
             if " " in name and not path.exists():  # a sentence that ends in a file's name
                 return cell
             # Someone else's table must not pull this machine's private files into a corpus.
             if not path.resolve().is_relative_to(folder.resolve()):
                 raise InputError(f"{name} is outside the table's folder. Move it inside")
-            self._files[name] = Documents.load(path)[0].text
-        return self._files[name]
+            self._files[path] = Documents.load(path)[0].text
+        return self._files[path]
 
 
 Data = StrPath | Dataset | Iterable[Example]

@@ -63,3 +63,11 @@ def as_argument(key: str, value: Any) -> Any:
         return str(value) if isinstance(value, Path) else value
     options = dict(value) if isinstance(value, dict) else {"path": value}
     return Dataset(options.pop("path"), **options)
+
+
+def context_files(key: str, value: Any) -> list[Path]:
+    """What the tables among a located `value` take their contexts from."""
+    if isinstance(value, list):
+        return [path for item in value for path in context_files(key, item)]
+    is_file = isinstance(value.get("path") if isinstance(value, dict) else value, Path)
+    return as_argument(key, value).context_files() if is_file and key in _DATA_KEYS else []

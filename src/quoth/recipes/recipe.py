@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from quoth.errors import InputError
 from quoth.files import MEGABYTE, read_text
 from quoth.recipes.actions import ACTIONS
-from quoth.recipes.inputs import INPUT_KEYS, Reference, find_references, locate
+from quoth.recipes.inputs import INPUT_KEYS, Reference, context_files, find_references, locate
 from quoth.training import TrainSettings
 
 _VARIABLE = re.compile(r"\$(?:\$|\{([\w.]+)\}|(\w+(?:\.[A-Za-z_]\w*)?))")
@@ -53,6 +53,7 @@ class Job:
     """The label of each grid variable's value."""
     controls: Controls
     arguments: dict[str, Any]
+    context_files: list[Path]
     sources: dict[Reference, list["Job"]] = field(default_factory=dict)
 
     @property
@@ -143,12 +144,9 @@ def _jobs(
             arguments = {"seed": own["seed"]} | arguments
         labels = (value.get("name", "") if isinstance(value, dict) else value for value in values)
         if not controls.skip:
-            yield Job(
-                step,
-                dict(zip(axes, labels, strict=True)),
-                controls,
-                _check(controls, arguments, folder),
-            )
+            checked = _check(controls, arguments, folder)
+            files = [path for item in checked.items() for path in context_files(*item)]
+            yield Job(step, dict(zip(axes, labels, strict=True)), controls, checked, files)
 
 
 def _check(controls: Controls, arguments: dict[str, Any], folder: Path) -> dict[str, Any]:

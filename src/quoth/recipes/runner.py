@@ -70,6 +70,8 @@ class _Experiment:
             inputs = self._resolve(job, job.arguments, as_hash=True)
         except _GoneError:
             return record | {"status": "skipped"}
+        if job.context_files:
+            inputs["context_files"] = digest(list(map(self._hash, job.context_files)))
         product = controls.file or ACTIONS[controls.do].product
         key = digest(__version__, controls.do, inputs, product)[:16]
         # By hash alone, so that a renamed step, or the same work under two names, is not redone.
