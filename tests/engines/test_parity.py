@@ -14,6 +14,7 @@ from quoth.engines.engine import EngineOptions
 from quoth.engines.loading import load_engine
 from quoth.engines.tokenizer import Tokenizer
 from quoth.engines.torch_engine import load_torch_engine
+from quoth.pretraining.splinter import convert
 from tests.tiny import PASSAGES, TOKENIZER_OF
 
 FAST = ["bert", "roberta", "xlm-roberta", "camembert", "distilbert", "electra"]
@@ -54,6 +55,12 @@ def assert_close(ours, theirs, tolerance=1e-4):
 @pytest.mark.parametrize("architecture", FAST)
 def test_cpu_engine(tiny, architecture):
     assert_close(logits(tiny(architecture)), reference(tiny(architecture)))
+
+
+@pytest.mark.parametrize("device", [None, *DEVICES])
+def test_splinter(tiny, tmp_path, device):
+    convert(Checkpoint(tiny(head=False), "tiny"), tmp_path)
+    assert_close(logits(tmp_path, device), reference(tmp_path))
 
 
 @pytest.mark.parametrize("activation", ["relu", "gelu_new", "silu"])

@@ -26,7 +26,8 @@ _DROPPED = -1e4
 class CpuEngine:
     """Gives each core a sequence of its own, or all cores to a sequence that comes alone.
 
-    The model may be cut into `stages`, between which the `skimmer` drops tokens.
+    The model may be cut into `stages`, between which the `skimmer` drops tokens. `question_id`
+    is the token from which Splinter's head points.
     """
 
     device = "cpu"
@@ -40,12 +41,14 @@ class CpuEngine:
         threads: int,
         abstains: bool = True,
         skimmer: Skimmer | None = None,
+        question_id: int | None = None,
         folder: Path | None = None,
     ) -> None:
         self.precision = precision
         self.abstains = abstains
         self.word_vectors = embeddings.words
         self._skimmer = skimmer
+        self._question_id = question_id
         self.stages = stages
         self.folder = folder
         """In the cache, if it was loaded from there."""
@@ -91,7 +94,7 @@ class CpuEngine:
         return memoryview(self._compile(stage, 1).export_model().getbuffer())
 
     def _infer(self, inputs: Inputs, streams: int) -> Floats:
-        states = self._run_stage(0, self._embeddings.embed(inputs), streams)
+        states = self._run_stage(0, inputs, self._embeddings.embed(inputs), streams)
         if len(self.stages) == 1:
             return states
         owners, kept = find_owners(inputs), np.arange(len(states))
@@ -99,7 +102,7 @@ class CpuEngine:
             if self._skimmer:
                 is_kept = self._skimmer.keep(stage - 1, states, owners[kept])
                 states, kept = states[is_kept], kept[is_kept]
-            states = self._run_stage(stage, states[None], streams)
+            states = self._run_stage(stage, inputs, states[None], streams)
         logits = np.full((len(owners), 2), _DROPPED, np.float32)
         logits[kept] = states
         return logits
@@ -107,16 +110,21 @@ class CpuEngine:
     def _trace(self, inputs: Inputs, streams: int) -> list[Floats]:
         outputs = [self._embeddings.embed(inputs)[0]]
         for stage in range(len(self.stages)):
-            outputs.append(self._run_stage(stage, outputs[-1][None], streams))
+            outputs.append(self._run_stage(stage, inputs, outputs[-1][None], streams))
         return outputs[1:]
 
-    def _run_stage(self, stage: int, states: Floats, streams: int) -> Floats:
+    def _run_stage(self, stage: int, inputs: Inputs, states: Floats, streams: int) -> Floats:
         idle = self._idle_requests[stage, streams]
         try:
             request = idle.pop()
         except IndexError:
             request = self._compile(stage, streams).create_infer_request()
-        request.start_async(pad(states, _ROUND_LENGTH), share_inputs=True)
+        is_pointing = self._question_id is not None and stage == len(self.stages) - 1
+        # It comes before the context, so skimming does not move it.
+        position = (
+            [np.argmax(inputs.ids == self._question_id, keepdims=True)] if is_pointing else []
+        )
+        request.start_async([*pad(states, _ROUND_LENGTH), *position], share_inputs=True)
         request.wait()
         output: Floats = request.get_output_tensor().data[0, : states.shape[1]].copy()
         idle.append(request)

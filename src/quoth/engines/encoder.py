@@ -11,7 +11,7 @@ from quoth.engines.checkpoint import Checkpoint
 from quoth.engines.engine import Floats, Inputs
 from quoth.errors import ModelError
 
-_FAMILIES = {"bert", "roberta", "xlm-roberta", "camembert", "distilbert", "electra"}
+_FAMILIES = {"bert", "roberta", "xlm-roberta", "camembert", "distilbert", "electra", "splinter"}
 _ACTIVATIONS = {
     "gelu": "gelu",
     "gelu_new": "gelu_tanh",
@@ -49,6 +49,16 @@ class Layer:
     output_norm: Affine
 
 
+class Pointer(NamedTuple):
+    """Half of Splinter's head. A token's logit is its key's product with the [QUESTION]'s query."""
+
+    key: Affine
+    key_norm: Affine
+    query: Affine
+    query_norm: Affine
+    classifier: Floats
+
+
 class Embeddings(NamedTuple):
     """Lookup tables. They stay out of the graph, so only the rows in use are ever in memory."""
 
@@ -71,7 +81,7 @@ class Encoder:
     projection: Affine | None
     """ELECTRA's, from narrow embeddings to the width of the layers."""
     layers: list[Layer]
-    head: Affine | None
+    head: Affine | list[Pointer] | None
     head_size: int
     activation: str
     epsilon: float
@@ -133,8 +143,7 @@ class Weights:
     def encoder(self, depth: int | None) -> Encoder:
         """The whole reader, or with a `depth`, that many layers and no head."""
         config = self._checkpoint.config
-        if depth is None and "qa_outputs.weight" not in self._names:
-            raise self._checkpoint.lacks_head()
+        head = self._head() if depth is None else None
         has_projection = "embeddings_project.weight" in self._names
         input_norm = self._affine("embeddings.LayerNorm")
         return Encoder(
@@ -142,11 +151,27 @@ class Weights:
             input_norm=input_norm,
             projection=self._affine("embeddings_project") if has_projection else None,
             layers=[self._layer(index) for index in range(layer_count(config))[:depth]],
-            head=self._affine("qa_outputs") if depth is None else None,
+            head=head,
             head_size=head_size(config),
             activation=_ACTIVATIONS[_activation(config)],
             epsilon=config.get("layer_norm_eps", 1e-12),
         )
+
+    def _head(self) -> Affine | list[Pointer]:
+        if "qa_outputs.weight" in self._names:
+            return self._affine("qa_outputs")
+        if "splinter_qass.start_classifier.weight" not in self._names:
+            raise self._checkpoint.lacks_head()
+        return list(map(self._pointer, ("start", "end")))
+
+    def _pointer(self, side: str) -> Pointer:
+        key, key_norm, query, query_norm = (
+            self._affine(f"splinter_qass.{role}{side}_transform.{part}")
+            for role in ("", "query_")
+            for part in ("dense", "LayerNorm")
+        )
+        classifier = self._tensor(f"splinter_qass.{side}_classifier.weight")
+        return Pointer(key, key_norm, query, query_norm, classifier)
 
     def _layer(self, index: int) -> Layer:
         config = self._checkpoint.config

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from quoth.engines.encoder import Affine, Encoder, Layer
+from quoth.engines.encoder import Affine, Encoder, Layer, Pointer
 from quoth.engines.engine import Floats
 from quoth.engines.runtime import Graph, Node, ops, ov
 
@@ -40,7 +40,7 @@ def build_graph(encoder: Encoder, linears: Linears = float_linears) -> Graph:
     """From embeddings `[1, tokens, width]` to logits, or to hidden states if there is no head.
 
     One sequence at a time fills a core, and no answer can depend on its batch. The graph's inputs
-    are what `pad` returns.
+    are what `pad` returns, and for Splinter's head, the position of the [QUESTION].
     """
     states = embedded = ops.parameter([1, -1, encoder.width], np.float32)
     mask = ops.parameter([1, 1, 1, -1], np.float32)
@@ -50,9 +50,23 @@ def build_graph(encoder: Encoder, linears: Linears = float_linears) -> Graph:
         [states] = float_linears(states, [encoder.projection])
     for layer in encoder.layers:
         states = _layer(states, mask, layer, encoder, linears)
-    if encoder.head:
+    parameters = [embedded, mask]
+    if isinstance(encoder.head, Affine):
         [states] = float_linears(states, [encoder.head])
-    return ov.Model([states], [embedded, mask])
+    elif encoder.head:
+        parameters.append(position := ops.parameter([1], np.int64))
+        question = ops.gather(states, position, constant([1], np.int64))
+        states = ops.concat([_point(states, question, own) for own in encoder.head], 2)
+    return ov.Model([states], parameters)
+
+
+def _point(states: Node, question: Node, pointer: Pointer) -> Node:
+    def transform(states: Node, dense: Affine, norm: Affine) -> Node:
+        return _normalize(_activate(float_linears(states, [dense])[0], "gelu"), norm, 1e-5)
+
+    query = transform(question, pointer.query, pointer.query_norm)
+    query = ops.matmul(query, constant(pointer.classifier), False, True)
+    return ops.matmul(transform(states, pointer.key, pointer.key_norm), query, False, True)
 
 
 def _layer(states: Node, mask: Node, layer: Layer, encoder: Encoder, linears: Linears) -> Node:

@@ -43,6 +43,7 @@ def load_cpu_engine(
         abstains=manifest["abstains"],
         threads=preparation.threads,
         skimmer=preparation.speedups.skimmer,
+        question_id=preparation.question_id,
         folder=folder,
     )
 
@@ -67,6 +68,8 @@ class _Preparation:
         self._options = options
         self.threads = usable_threads(options.threads)
         self.speedups = Speedups.load(checkpoint.folder) if options.layer is None else Speedups()
+        is_pointing = options.layer is None and checkpoint.config["model_type"] == "splinter"
+        self.question_id = checkpoint.config.get("question_token_id", 104) if is_pointing else None
         self.cuts = self.speedups.skimmer.cuts if self.speedups.skimmer else ()
 
     def key(self) -> str:
@@ -115,7 +118,13 @@ class _Preparation:
                     self.speedups.channels or observe(encoder, samples, self.threads)
                 )
             graphs = [build_graph(stage, linears) for stage in encoder.split(self.cuts)]
-            return CpuEngine(graphs, embeddings, precision=precision, threads=self.threads)
+            return CpuEngine(
+                graphs,
+                embeddings,
+                precision=precision,
+                threads=self.threads,
+                question_id=self.question_id,
+            )
 
         def logits(engine: CpuEngine) -> list[Any]:
             label = f"Preparing the model: trying {engine.precision}"

@@ -29,7 +29,7 @@ def observe(encoder: Encoder, samples: Iterable[Floats], threads: int) -> list[C
         taps.extend([ops.reduce_max(ops.abs(states), tokens), ops.reduce_mean(states, tokens)])
         return float_linears(states, maps)
 
-    inputs = build_graph(encoder, tapped_linears).get_parameters()
+    inputs = build_graph(encoder, tapped_linears).get_parameters()[:2]
     run = compile_graph(ov.Model(taps, inputs), bfloat16=has_bfloat16(), threads=threads, streams=1)
     by_tap = list(zip(*(run(pad(sample, 1)).to_tuple() for sample in samples), strict=True))
     return [

@@ -95,9 +95,11 @@ def load_torch_engine(
     if options.threads:
         torch.set_num_threads(options.threads)
     is_reader = options.layer is None
-    engine = TorchEngine(
-        _load(checkpoint, with_head=is_reader).to(target), precision, options.layer
-    )
+    model = _load(checkpoint, with_head=is_reader).to(target)
+    for module in model.modules() if precision == "bfloat16" else ():
+        if isinstance(module, torch.nn.Linear):  # or autocast would cast it again for every batch
+            module.bfloat16()
+    engine = TorchEngine(model, precision, options.layer)
     if is_reader:
         engine.abstains = learnt_to_abstain(engine, load_probes(tokenizer, checkpoint.max_length))
     return engine
