@@ -21,21 +21,24 @@ MODELS = {
     "FacebookAI/xlm-roberta-base": transformers.AutoModelForMaskedLM,
     "google-bert/bert-base-multilingual-cased": transformers.AutoModelForMaskedLM,
 }
+# Not ru_maxrss, which starts from the parent's peak.
 MEMORY = """
-import resource, sys, torch, transformers
-model = transformers.AutoModelForQuestionAnswering.from_pretrained(sys.argv[1])
+import re, sys, torch, transformers
+kind = transformers.AutoModelForQuestionAnswering
+model = kind.from_pretrained(sys.argv[1], attention_type=sys.argv[2])
 def peak_after(length):
     with torch.no_grad():
         model(torch.randint(5, 1000, (1, length)))
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
 print([peak_after(length) for length in (768, 1024, 2048, 3072, 4096)])
 """
+RETURN_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": "65536"}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
 parser.add_argument("work", type=Path, help="a folder for the models; a second run resumes")
 parser.add_argument("parts", nargs="+", choices=["parity", "memory", "mlm", "reading", "speed"])
-parser.add_argument("--steps", type=int, default=50, help="of masked-LM training")
+parser.add_argument("--steps", type=int, default=40, help="of masked-LM training")
 parser.add_argument("--questions", type=int, default=60)
 options = parser.parse_args()
 
@@ -60,8 +63,11 @@ def parity():
 
 
 def memory():
-    first, *peaks = run(sys.executable, "-c", MEMORY, extended(peers.MODEL, 4096)).result
-    print_row("MB above 768 tokens, at 1,024 to 4,096", *(round(peak - first) for peak in peaks))
+    print_row("MB above 768 tokens' peak, at", 1024, 2048, 3072, 4096)
+    for attention in ("block_sparse", "original_full"):
+        command = sys.executable, "-c", MEMORY, extended(peers.MODEL, 4096), attention
+        first, *peaks = run(*command, env=RETURN_FREED_MEMORY).result
+        print_row(attention, *(round(peak - first) for peak in peaks))
 
 
 def mlm():
@@ -76,7 +82,7 @@ def readers():
     """Both are fine-tuned on as many tokens."""
     long = extended(peers.MODEL, 2048)
     tuned = fine_tuned(options.data, peers.MODEL, options.work / "windows")
-    long_tuned = fine_tuned(options.data, long, options.work / "bigbird", steps=60, batch_size=2)
+    long_tuned = fine_tuned(options.data, long, options.work / "bigbird", steps=45, batch_size=2)
     yield "Windows of 384", Reader(peers.MODEL)
     yield "Windows of 384, fine-tuned", Reader(tuned)
     yield "BigBird", Reader(long, precision="bfloat16")

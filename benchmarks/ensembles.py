@@ -18,7 +18,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
 parser.add_argument("work", type=Path, help="a folder for the folds; a second run resumes")
 parser.add_argument("trained", help="a reader that Quoth trained, but not on SQuAD's articles")
-parser.add_argument("--questions", type=int, default=2000)
+parser.add_argument("--questions", type=int, default=1500)
 options = parser.parse_args()
 examples = squad_paragraphs(options.data, REPORT)[: options.questions]
 
@@ -40,7 +40,7 @@ def check_an_ensemble_of_one():
     print_row("One model by characters: same answers", sum(a.text == b.text for a, b in pairs))
 
 
-folds, fitted = options.work / "folds", squad_paragraphs(options.data, FIT)[:1800]
+folds, fitted = options.work / "folds", squad_paragraphs(options.data, FIT)[:1500]
 train(fitted, folds, model=DISTILBERT, folds=3, epochs=1, validations=1, validation_share=0.05)
 compare([folds])
 compare([peers.MODEL, DISTILBERT, options.trained])
