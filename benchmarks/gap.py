@@ -53,7 +53,10 @@ for number, half in enumerate(folds(dev, 2)):
     taught, output = [e for e in half if e.id not in probes], options.work / f"half-{number}"
     settings = {"epochs": 2, "validations": 1, "answerless": 0.1, "validation_share": 0.02}
     train(taught, output, model=options.model, **settings)
-    model, articles = Reader(output, precision="int8").model_for([]), {example.document for example in half}
+    model, articles = (
+        Reader(output, precision="int8").model_for([]),
+        {example.document for example in half},
+    )
     rest = [e for e in dev if e.id in probes or e.document not in articles]
     found = list(gather(model, rest))
     for example, evidence in zip(rest, found, strict=True):

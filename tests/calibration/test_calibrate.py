@@ -41,6 +41,21 @@ def test_gains_hold_on_new_questions_and_the_model_runs_once(trained, tmp_path, 
     assert calibrate(SHIFTED, tmp_path / "second", model=trained())["after"] == result["after"]
 
 
+def test_a_search_that_loses_in_cross_validation_is_not_kept(trained, tmp_path, recwarn):
+    """The reader suits these questions already, so a search of a few can only chase luck."""
+    own, kept = Reader(trained()).describe()[0]["decoding"], 0
+    for seed in range(6):
+        recwarn.clear()
+        result = calibrate(
+            prose_puzzles(40, seed=seed, noise=0.5), tmp_path / str(seed), model=trained()
+        )
+        assert result["after"]["f1"] >= result["before"]["f1"]
+        if any("decoding is kept" in str(warning.message) for warning in recwarn):
+            assert result["decoding"] == own
+            kept += 1
+    assert kept
+
+
 def test_fitting_noise_shows_no_gain(tiny, tmp_path):
     """A random model is always wrong, so whatever a search finds in it is luck."""
     result = calibrate(SHIFTED[:100], tmp_path, model=tiny(), search_windows=True)

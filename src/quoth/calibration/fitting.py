@@ -16,7 +16,7 @@ from quoth.data import Data, Example
 from quoth.data.example import context_key
 from quoth.data.predictions import Prediction
 from quoth.ensembles.combination import Combination
-from quoth.errors import InputError, name_some
+from quoth.errors import InputError, name_some, warn
 from quoth.files import StrPath, read_text
 from quoth.reader import Reader
 from quoth.reader.batch import pairs_of
@@ -87,19 +87,23 @@ def calibrate(
             variants = [_read_out_of_fold(folds, source, _enough(examples), exhaustive)]
         study = Study(source, examples, variants)
         searching = search_decoding or search_windows
+        as_given = replace(study.current, confidence=source.confidence_model)
+        before = {number: study.verdict(as_given, number) for number in range(len(examples))}
         if max_error:
             fit, fitted, checked, floor = _bound(study, source, examples, max_error, searching)
             after = {n: study.verdict(fit, n, floor) for n in np.flatnonzero(checked).tolist()}
         else:
             after, floor = _cross_validate(study, examples, searching), None
+            if searching and _scores(examples, after)["f1"] < _scores(examples, before)["f1"]:
+                warn("The search did worse on questions that it had not seen, so decoding is kept")
+                after = _cross_validate(study, examples, searching := False)
             fit = study.fit(np.ones(len(examples), bool), search_decoding=searching)
             fitted = _keys(examples)
-        as_given = replace(study.current, confidence=source.confidence_model)
-        before = {number: study.verdict(as_given, number) for number in after}
         if source.folder != draft:
             copy_reader(source.folder, draft)
         bound = {"max_error": max_error, "min_confidence": floor}
         settings = _save(models[fit.variant], fit, fitted, bound, exhaustive, draft)
+    before = {number: before[number] for number in after}
     scores = {"before": _scores(examples, before), "after": _scores(examples, after)}
     return {"output": str(output), "questions": len(examples)} | settings | bound | scores
 

@@ -33,6 +33,8 @@ def gather(
         stores = [stack.enter_context(closing(_Store(part, exhaustive))) for part in model.parts]
         for store in stores:
             missing = {key: e for key, e in zip(keys, examples, strict=True) if key not in store}
+            if not missing:
+                continue
             questions = ((e.question.strip(), texts[e.context]) for e in missing.values())
             results = zip(missing, store.part.read(questions, exhaustive), strict=True)
             for result in progress(results, "Reading", unit="questions", total=len(missing)):

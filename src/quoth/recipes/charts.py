@@ -41,6 +41,8 @@ def chart(
             plot = figure.add_subplot(xlabel=axes[0], ylabel=axes[1])
             plot.set_prop_cycle(color=[*TABLEAU_COLORS, "black", "navy"])
             plot.spines[["top", "right"]].set_visible(False)
+            if all(isinstance(x, int) for _, points in items for x, _ in points):
+                plot.locator_params("x", integer=True)
             if diagonal:
                 plot.plot([0, 1], [0, 1], ":", color="grey")
             for name, points in items[first : first + _MOST_LINES]:

@@ -15,6 +15,7 @@ from quoth.recipes.charts import Chart, Points, chart
 
 EXPERIMENT = "experiment.json"
 FORMAT_VERSION = 1
+_FEWEST_IN_A_BIN = 3
 Record = dict[str, Any]
 
 
@@ -52,7 +53,11 @@ def _charts(done: dict[str, list[Record]], folder: Path) -> list[Chart]:
     scores = {job["name"]: job["result"] for job in done["evaluate"]}
     risks = {name: own["risk_coverage"] for name, own in scores.items()}
     reliability = {
-        name: [(row["confidence"], row["accuracy"]) for row in own["reliability"] or ()]
+        name: [
+            (row["confidence"], row["accuracy"])
+            for row in own["reliability"] or ()
+            if row["questions"] >= _FEWEST_IN_A_BIN
+        ]
         for name, own in scores.items()
     }
     trials = {
