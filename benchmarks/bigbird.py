@@ -24,8 +24,10 @@ MODELS = {
 # Not ru_maxrss, which starts from the parent's peak.
 MEMORY = """
 import re, sys, torch, transformers
-kind = transformers.AutoModelForQuestionAnswering
-model = kind.from_pretrained(sys.argv[1], attention_type=sys.argv[2])
+from quoth.engines.sparse_attention import choose_attention
+model = transformers.AutoModelForQuestionAnswering.from_pretrained(sys.argv[1])
+if sys.argv[2] == "Quoth":
+    choose_attention(model, 4096)
 def peak_after(length):
     with torch.no_grad():
         model(torch.randint(5, 1000, (1, length)))
@@ -39,7 +41,7 @@ parser.add_argument("data", type=Path)
 parser.add_argument("work", type=Path, help="a folder for the models; a second run resumes")
 parser.add_argument("parts", nargs="+", choices=["parity", "memory", "mlm", "reading", "speed"])
 parser.add_argument("--steps", type=int, default=40, help="of masked-LM training")
-parser.add_argument("--questions", type=int, default=60)
+parser.add_argument("--questions", type=int, default=50)
 options = parser.parse_args()
 
 
@@ -64,7 +66,7 @@ def parity():
 
 def memory():
     print_row("MB above 768 tokens' peak, at", 1024, 2048, 3072, 4096)
-    for attention in ("block_sparse", "original_full"):
+    for attention in ("Quoth", "transformers"):
         command = sys.executable, "-c", MEMORY, extended(peers.MODEL, 4096), attention
         first, *peaks = run(*command, env=RETURN_FREED_MEMORY).result
         print_row(attention, *(round(peak - first) for peak in peaks))

@@ -94,6 +94,30 @@ def test_an_extended_reader_pretrains_trains_and_abstains(tiny, tmp_path, text):
     assert min(scores["HasAns_f1"], scores["NoAns_f1"]) > 80
 
 
+def test_an_extended_reader_works_in_bfloat16(tiny, tmp_path, text):
+    extend(tiny("roberta", **SHORT), long := tmp_path / "long", length=128, block_size=8)
+    settings = FAST | {"length": None, "precision": "bfloat16", "steps": 6}
+    result = pretrain(text, tmp_path / "mlm", model=long, **settings)
+    assert result["after"]["loss"] < result["before"]["loss"]
+    rounded, exact = (
+        Reader(long, precision=precision).ask("Who?", PASSAGES[0]["text"], top_k=5).candidates
+        for precision in ("bfloat16", "float32")
+    )
+    assert exact[0].text in [candidate.text for candidate in rounded]
+
+
+def test_an_extended_readers_memory_grows_linearly(tiny, tmp_path):
+    extend(tiny(), tmp_path, length=4096)
+
+    def largest_allocation(length):
+        reader = Reader(tmp_path, window_length=length)
+        with torch.profiler.profile(profile_memory=True) as profile:
+            reader.ask("Who?", "the river " * 4096)
+        return max(event.self_cpu_memory_usage for event in profile.events())
+
+    assert 3 < largest_allocation(4096) / largest_allocation(1024) < 5
+
+
 @pytest.mark.parametrize("architecture", ["bert", "xlm-roberta"])
 def test_splinter_learns_to_select_and_then_to_read(tiny, tmp_path, text, architecture):
     base = tiny(architecture, head=False, initializer_range=0.05)

@@ -17,6 +17,7 @@ import transformers
 from quoth.engines.checkpoint import Checkpoint
 from quoth.engines.engine import EngineOptions, Floats, Inputs
 from quoth.engines.probes import learnt_to_abstain, load_probes
+from quoth.engines.sparse_attention import choose_attention
 from quoth.engines.tokenizer import Tokenizer
 from quoth.errors import InputError, ModelError
 
@@ -108,16 +109,6 @@ def load_torch_engine(
 def autocast(device: torch.device, precision: str) -> torch.autocast:
     dtype = torch.float16 if precision == "float16" else torch.bfloat16
     return torch.autocast(device.type, dtype, enabled=precision != "float32")
-
-
-def choose_attention(model: Any, length: int) -> None:
-    """Left to itself, BigBird turns to full attention for good after one short input."""
-    config = model.config
-    if getattr(config, "attention_type", None) == "block_sparse":
-        is_long = length > (5 + 2 * config.num_random_blocks) * config.block_size
-        # A switch makes new modules, whose random numbers would spoil an exact resumption.
-        with torch.random.fork_rng(devices=[]):
-            model.base_model.set_attention_type("block_sparse" if is_long else "original_full")
 
 
 @dataclass(eq=False)

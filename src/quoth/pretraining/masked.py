@@ -9,7 +9,8 @@ import torch
 import transformers
 
 from quoth.engines.engine import Integers
-from quoth.engines.torch_engine import choose_attention, collate
+from quoth.engines.sparse_attention import choose_attention
+from quoth.engines.torch_engine import collate
 from quoth.errors import warn
 from quoth.pretraining.task import PretrainingTask, Puzzle
 from quoth.training.models import load_trainable, save_checkpoint
