@@ -48,7 +48,7 @@ def _attend(
         keys, values = (own[:, :, seen].flatten(3, 4) for own in (key, value))
         bias = (penalty[:, :, seen, 0] + bonus).flatten(3, 4)[:, :, :, None]
         scores = query[:, :, blocks] @ keys.transpose(3, 4) + bias
-        return scores.softmax(dim=-1) @ values
+        return torch.matmul(scores.softmax(dim=-1), values)
 
     every = torch.arange(count, device=states.device)
     inner = every[1:-1]
