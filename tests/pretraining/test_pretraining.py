@@ -1,4 +1,5 @@
 import json
+import math
 import random
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from quoth.pretraining import extend, pretrain
 from quoth.pretraining.recurring import find_stop_words, recurring_spans
 from quoth.training import loop, train
 from tests.puzzles import FILLER, QUICK, prose_puzzles
-from tests.tiny import PASSAGES
+from tests.tiny import PASSAGES, VOCABULARY_SIZE
 
 SHORT = {"max_position_embeddings": 66}
 FAST = {"learning_rate": 5e-3, "length": 48, "batch_size": 8, "precision": "float32"}
@@ -35,6 +36,14 @@ def text(tmp_path_factory):
         generator.shuffle(pieces)
         lines.append(json.dumps({"text": " ".join(pieces) + "."}))
     (path := tmp_path_factory.mktemp("text") / "text.jsonl").write_text("\n".join(lines))
+    return path
+
+
+@pytest.fixture(scope="module")
+def verse(tmp_path_factory):
+    """Word frequencies alone do not predict it, and its neighbours do."""
+    runs = [f"{word} " * 60 for word in random.Random(0).choices(FILLER[4:], k=200)]
+    (path := tmp_path_factory.mktemp("verse") / "verse.txt").write_text("".join(runs))
     return path
 
 
@@ -74,7 +83,7 @@ def test_an_extended_encoder_keeps_its_masked_lm_head(tiny, tmp_path, text, arch
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)
 
 
-def test_an_extended_reader_pretrains_trains_and_abstains(tiny, tmp_path, text):
+def test_an_extended_reader_pretrains_trains_and_abstains(tiny, tmp_path, verse):
     extend(
         tiny("roberta", initializer_range=0.05, **SHORT),
         tmp_path / "long",
@@ -82,7 +91,7 @@ def test_an_extended_reader_pretrains_trains_and_abstains(tiny, tmp_path, text):
         block_size=8,
     )
     result = pretrain(
-        text, tmp_path / "mlm", model=tmp_path / "long", steps=12, **FAST | {"length": None}
+        verse, tmp_path / "mlm", model=tmp_path / "long", steps=70, **FAST | {"length": None}
     )
     assert result["length"] == 128
     assert result["after"]["loss"] < result["before"]["loss"] - 0.2
@@ -94,10 +103,18 @@ def test_an_extended_reader_pretrains_trains_and_abstains(tiny, tmp_path, text):
     assert min(scores["HasAns_f1"], scores["NoAns_f1"]) > 80
 
 
-def test_an_extended_reader_works_in_bfloat16(tiny, tmp_path, text):
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "distilbert"])
+def test_a_new_masked_lm_head_starts_from_word_frequencies(tiny, tmp_path, text, architecture):
+    result = pretrain(text, tmp_path / "first", model=tiny(architecture), steps=2, **FAST)
+    assert result["before"]["loss"] < math.log(VOCABULARY_SIZE) - 2
+    again = pretrain(text, tmp_path / "second", model=tmp_path / "first", steps=1, **FAST)
+    assert again["before"] == pytest.approx(result["after"])
+
+
+def test_an_extended_reader_works_in_bfloat16(tiny, tmp_path, verse):
     extend(tiny("roberta", **SHORT), long := tmp_path / "long", length=128, block_size=8)
-    settings = FAST | {"length": None, "precision": "bfloat16", "steps": 6}
-    result = pretrain(text, tmp_path / "mlm", model=long, **settings)
+    settings = FAST | {"length": None, "precision": "bfloat16", "steps": 15}
+    result = pretrain(verse, tmp_path / "mlm", model=long, **settings)
     assert result["after"]["loss"] < result["before"]["loss"]
     rounded, exact = (
         Reader(long, precision=precision).ask("Who?", PASSAGES[0]["text"], top_k=5).candidates

@@ -16,6 +16,8 @@ from quoth.pretraining.task import PretrainingTask, Puzzle
 from quoth.training.models import load_trainable, save_checkpoint
 
 _MASKED_SHARE = 0.15
+_NEW_HEADS_GAIN = 0.1
+_COUNTED_PASSAGES = 2000
 
 
 class MaskedTask(PretrainingTask):
@@ -25,7 +27,20 @@ class MaskedTask(PretrainingTask):
         self.model, has_head = load_trainable(self._base, self._settings, self._hardware, kind)
         self.choices = self._tokenizer.vocabulary_size
         if not has_head:
-            warn(f"{self._base.name} has no masked-LM head, so a new one starts from nothing")
+            warn(f"{self._base.name} has no masked-LM head, so a new one is trained")
+            self._start_head()
+
+    @torch.no_grad()
+    def _start_head(self) -> None:
+        """Guess by frequency. A random head is sure and wrong, and the encoder would bend to it."""
+        encoder = set(self.model.base_model.modules())
+        for module in self.model.modules():
+            if isinstance(module, torch.nn.LayerNorm) and module not in encoder:
+                module.weight *= _NEW_HEADS_GAIN
+        if (bias := self.model.get_output_embeddings().bias) is not None:
+            counts = np.bincount(self._training[:_COUNTED_PASSAGES, 0].ravel(), minlength=len(bias))
+            shares = 0.9 * counts / counts.sum() + 0.1 / len(bias)
+            bias.copy_(torch.from_numpy(np.log(shares)))
 
     def puzzle(self, passage: Integers, generator: np.random.Generator) -> Puzzle:
         inputs = self._tokenizer.single(passage[0])

@@ -38,7 +38,8 @@ def load_trainable(
             module.p = dropout or 0.0
         elif isinstance(getattr(module, "attention_dropout", None), float):
             module.attention_dropout = dropout
-    return model.to(hardware.device), not missing
+    has_head = all(name.startswith(f"{model.base_model_prefix}.") for name in missing)
+    return model.to(hardware.device), has_head
 
 
 def save_checkpoint(model: Any, base: Checkpoint, folder: Path, tensors: Any = None) -> None:
