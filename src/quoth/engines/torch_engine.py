@@ -62,6 +62,8 @@ def find_device(name: str) -> torch.device:
 def collate(sequences: Sequence[Inputs], model: Any, multiple: int = 1) -> dict[str, torch.Tensor]:
     """Pad sequences into the arguments that `model` takes."""
     longest = max(len(inputs.ids) for inputs in sequences)
+    if getattr(model.config, "attention_type", None) == "block_sparse":
+        multiple = model.config.block_size  # or it pads for itself, and logs each new length
     shape = len(sequences), longest + -longest % multiple
     ids = np.full(shape, getattr(model.config, "pad_token_id", None) or 0, np.int64)
     types, mask = np.zeros_like(ids), np.zeros_like(ids)

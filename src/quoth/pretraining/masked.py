@@ -57,7 +57,7 @@ class MaskedTask(PretrainingTask):
 
     def logits(self, model: Any, puzzles: Sequence[Puzzle]) -> torch.Tensor:
         arguments = collate([puzzle.inputs for puzzle in puzzles], self.model)
-        choose_attention(self.model, len(puzzles[0].inputs.ids))
+        choose_attention(self.model, arguments["input_ids"].shape[1])
         places = np.arange(len(puzzles))[:, None], np.stack([puzzle.gaps for puzzle in puzzles])
         # A score for every word at every position would cost more than the encoder does.
         vocabulary = self.model.get_output_embeddings()
