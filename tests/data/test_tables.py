@@ -157,3 +157,12 @@ def test_the_nearest_occurrence_wins(words, start):
     assert abs(found - start) == min(
         abs(n - start) for n in range(len(context)) if context.startswith("Bo", n)
     )
+
+
+def test_only_wrong_offsets_are_warned_of(tmp_path, recwarn):
+    (path := tmp_path / "q.csv").write_text("question,context,answer\nWho?,It was Ada.,Ada\n")
+    assert load(path)[0].answers[0].start == 7
+    assert not recwarn
+    path.write_text("question,context,answer,answer_start\nWho?,It was Ada.,Ada,5\n")
+    load(path)
+    assert "repaired the offsets of 1" in str(recwarn[0].message)

@@ -85,8 +85,8 @@ class Dataset:
         for rejection in self.rejections:
             if strict and rejection.is_malformed:
                 raise InputError(f"{rejection.place}: {rejection.reason}. Fill it in or delete it")
-        if self.repairs:
-            warn(f"{self.name}: repaired the offsets of {self.repairs.total():,} answers")
+        if wrong := self.repairs.total() - self.repairs["missing"]:  # spreadsheets give none
+            warn(f"{self.name}: repaired the offsets of {wrong:,} answers")
         if self.rejections:
             rows = [f"{r.example.id} ({r.reason})" for r in self.rejections]
             warn(f"{self.name}: left out {len(rows):,} questions: {name_some(rows, 3)}")

@@ -36,7 +36,7 @@ class MaskedTask(PretrainingTask):
         encoder = set(self.model.base_model.modules())
         for module in self.model.modules():
             if isinstance(module, torch.nn.LayerNorm) and module not in encoder:
-                module.weight *= _NEW_HEADS_GAIN
+                module.weight.mul_(_NEW_HEADS_GAIN)
         if (bias := self.model.get_output_embeddings().bias) is not None:
             counts = np.bincount(self._training[:_COUNTED_PASSAGES, 0].ravel(), minlength=len(bias))
             shares = 0.9 * counts / counts.sum() + 0.1 / len(bias)
