@@ -51,7 +51,7 @@ def optimism_of_the_grid(examples, readings):
 known, unknown, optimism = {}, {}, []
 for number, half in enumerate(folds(dev, 2)):
     taught, output = [e for e in half if e.id not in probes], options.work / f"half-{number}"
-    settings = {"epochs": 1, "validations": 1, "answerless": 0.1, "validation_share": 0.02}
+    settings = {"epochs": 2, "validations": 1, "answerless": 0.1, "validation_share": 0.02}
     train(taught, output, model=options.model, **settings)
     model, articles = (
         Reader(output, precision="int8").model_for([]),
