@@ -8,7 +8,7 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file
 
-from quoth import InputError, ModelError, Reader
+from quoth import InputError, ModelError, Reader, prepare
 from quoth.engines.checkpoint import Checkpoint
 from quoth.engines.engine import EngineOptions
 from quoth.engines.loading import load_engine
@@ -85,6 +85,15 @@ def test_reduced_precision_is_near_but_not_float32(tiny, precision, device):
     ours = np.concatenate(logits(tiny(), device, precision=precision))
     theirs = np.concatenate(list(reference(tiny())))
     assert 1e-4 < np.abs(ours - theirs).mean() < 0.1 * theirs.std()
+
+
+@pytest.mark.skipif(not torch.cpu._is_avx512_bf16_supported(), reason="needs bfloat16 instructions")
+def test_the_torch_engine_takes_bfloat16_on_a_cpu_only_if_the_answers_stay(tiny):
+    def chosen(**changes):
+        return prepare(tiny("deberta-v2", **changes))["precision"]
+
+    assert chosen(initializer_range=0.02) == "bfloat16"
+    assert chosen(initializer_range=3.0) == "float32"
 
 
 def test_hidden_states_need_no_head(tiny):

@@ -12,7 +12,7 @@ from quoth.engines.cpu import CpuEngine
 from quoth.engines.encoder import Embeddings, Encoder, Weights
 from quoth.engines.engine import EngineOptions
 from quoth.engines.graph import Linears, build_graph, float_linears
-from quoth.engines.probes import Probes, cosine_distance, divergence, learnt_to_abstain, load_probes
+from quoth.engines.probes import MAX_DISTANCE, Probes, distance, learnt_to_abstain, load_probes
 from quoth.engines.quantization import int8_linears, observe, weight_limit
 from quoth.engines.runtime import exact_target, has_bfloat16, open_graph, ov
 from quoth.engines.speedups import Speedups
@@ -23,7 +23,6 @@ from quoth.progress import progress
 
 # Raise this when the graph, the probes or the folder's layout change.
 _FORMAT_VERSION = 5
-_MAX_DIVERGENCE = 0.03
 _MANIFEST = "prepared.json"
 
 
@@ -136,12 +135,11 @@ class _Preparation:
         if self.speedups.channels and weight_limit() == 127:  # as `optimize` has checked it
             return engine_for("int8"), {}
         reference = logits(engine_for("float32"))
-        distance = divergence if encoder.head else cosine_distance
         measured = {}
         for precision in ["int8", "bfloat16"] if has_bfloat16() else ["int8"]:
             engine = engine_for(precision)
-            measured[precision] = distance(reference, logits(engine))
-            if measured[precision] <= _MAX_DIVERGENCE:
+            measured[precision] = distance(reference, logits(engine), are_logits=bool(encoder.head))
+            if measured[precision] <= MAX_DISTANCE:
                 return engine, measured
         return engine_for("float32"), measured
 

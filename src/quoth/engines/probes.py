@@ -9,6 +9,8 @@ import numpy as np
 from quoth.engines.engine import Engine, Floats, Inputs
 from quoth.engines.tokenizer import Tokenizer
 
+MAX_DISTANCE = 0.03
+"""How far a faster precision may stray from float32 on the probes."""
 _PASSAGES = 10
 
 
@@ -51,7 +53,11 @@ def learnt_to_abstain(engine: Engine, probes: Probes) -> bool:
     return bool(np.mean(declined) >= 0.4)
 
 
-def cosine_distance(first: list[Floats], second: list[Floats]) -> float:
+def distance(first: list[Floats], second: list[Floats], *, are_logits: bool) -> float:
+    return (divergence if are_logits else _cosine_distance)(first, second)
+
+
+def _cosine_distance(first: list[Floats], second: list[Floats]) -> float:
     """How far apart two runs' hidden states point, on average."""
     one, other = np.concatenate(first), np.concatenate(second)
     lengths = np.linalg.norm(one, axis=1) * np.linalg.norm(other, axis=1)

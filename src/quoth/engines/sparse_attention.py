@@ -14,11 +14,15 @@ import torch
 _MASKED = -1e4
 
 
+def is_sparse(model: Any) -> bool:
+    return getattr(model.config, "attention_type", None) == "block_sparse"
+
+
 def choose_attention(model: Any, length: int) -> None:
     """Left to itself, BigBird turns to full attention for good after one short input."""
-    config = model.config
-    if getattr(config, "attention_type", None) != "block_sparse":
+    if not is_sparse(model):
         return
+    config = model.config
     is_long = length > (5 + 2 * config.num_random_blocks) * config.block_size
     # A switch makes new modules, whose random numbers would spoil an exact resumption.
     with torch.random.fork_rng(devices=[]):

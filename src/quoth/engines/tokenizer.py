@@ -142,7 +142,7 @@ class Tokenizer:
 
     def encode(self, text: str) -> Tokens:
         chunks = _chunks(_SURROGATE.sub("\ufffd", text))
-        tables = [np.empty((0, 4), np.int32)]
+        tables = [np.empty((4, 0), np.int32)]
         while batch := list(islice(chunks, _CHUNKS_AT_ONCE)):
             pieces = [piece for _, piece in batch]
             if len(pieces) == 1:  # spare a paragraph the thread pool
@@ -150,16 +150,18 @@ class Tokenizer:
             else:
                 encodings = self._backend.encode_batch(pieces, add_special_tokens=False)
             for (offset, _), encoding in zip(batch, encodings, strict=True):
-                tables.append(self._table(encoding) + np.array([0, *[offset] * 3], np.int32))
-        return Tokens(text, *np.ascontiguousarray(np.concatenate(tables).T))
+                tables.append(table := self._table(encoding))
+                table[1:] += offset
+        return Tokens(text, *np.concatenate(tables, axis=1))
 
     def _table(self, encoding: Any) -> Integers:
-        """`[tokens, 4]`: id, start, end and word."""
+        """`[4, tokens]`: id, start, end and word."""
         ids, offsets, words = encoding.ids, encoding.offsets, encoding.word_ids
         if not self._control_ids.isdisjoint(ids):
             rows = [self._spell_out(*token) for token in zip(ids, offsets, words, strict=True)]
-            return np.array([row for spelling in rows for row in spelling], np.int32)
-        return np.column_stack([ids, np.reshape(offsets, (-1, 2)), words]).astype(np.int32)
+            return np.array([row for spelling in rows for row in spelling], np.int32).T.copy()
+        starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
+        return np.array([ids, starts, ends, words], np.int32)
 
     def _spell_out(self, id_: int, span: tuple[int, int], word: int) -> list[tuple[Any, ...]]:
         """SentencePiece vocabularies hold "</s>" as a piece, so text can match it all the same."""

@@ -8,21 +8,25 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
 
+from quoth.caching import cached
 from quoth.engines.checkpoint import Checkpoint
 from quoth.engines.engine import EngineOptions, Floats, Inputs
-from quoth.engines.probes import learnt_to_abstain, load_probes
-from quoth.engines.sparse_attention import choose_attention
+from quoth.engines.probes import MAX_DISTANCE, Probes, distance, learnt_to_abstain, load_probes
+from quoth.engines.sparse_attention import choose_attention, is_sparse
 from quoth.engines.tokenizer import Tokenizer
 from quoth.errors import InputError, ModelError
+from quoth.files import digest, read_json, write_json
 
 _SORTED_TOGETHER = 512
 _BATCH_TOKENS = 32_768
+_DISTANCE = "bfloat16-distance.json"
 
 
 @contextmanager
@@ -51,6 +55,10 @@ def load_pretrained(kind: Any, checkpoint: Checkpoint, **options: Any) -> tuple[
     return model, set(report["missing_keys"])
 
 
+def lacks_head(model: Any, missing: set[str]) -> bool:
+    return any(not name.startswith(f"{model.base_model_prefix}.") for name in missing)
+
+
 def find_device(name: str) -> torch.device:
     try:
         return torch.empty(0, device=name).device
@@ -62,7 +70,7 @@ def find_device(name: str) -> torch.device:
 def collate(sequences: Sequence[Inputs], model: Any, multiple: int = 1) -> dict[str, torch.Tensor]:
     """Pad sequences into the arguments that `model` takes."""
     longest = max(len(inputs.ids) for inputs in sequences)
-    if getattr(model.config, "attention_type", None) == "block_sparse":
+    if is_sparse(model):
         multiple = model.config.block_size  # or it pads for itself, and logs each new length
     shape = len(sequences), longest + -longest % multiple
     ids = np.full(shape, getattr(model.config, "pad_token_id", None) or 0, np.int64)
@@ -92,20 +100,41 @@ def load_torch_engine(
     target, precision = find_device(device), options.precision
     if precision == "int8":
         raise InputError("int8 is for BERT-family models on a CPU. Leave precision on 'auto'")
-    if precision == "auto":
-        is_fast = target.type == "cuda" and torch.cuda.is_bf16_supported(False)
-        precision = "bfloat16" if is_fast else "float32"
     if options.threads:
         torch.set_num_threads(options.threads)
     is_reader = options.layer is None
     model = _load(checkpoint, with_head=is_reader).to(target)
+    probes = load_probes(tokenizer, checkpoint.max_length)
+    if precision == "auto":
+        is_safe = has_fast_bfloat16(target) and (
+            target.type == "cuda" or _bears_bfloat16(model, checkpoint, probes, options.layer)
+        )
+        precision = "bfloat16" if is_safe else "float32"
     for module in model.modules() if precision == "bfloat16" else ():
         if isinstance(module, torch.nn.Linear):  # or autocast would cast it again for every batch
             module.bfloat16()
     engine = TorchEngine(model, precision, options.layer)
     if is_reader:
-        engine.abstains = learnt_to_abstain(engine, load_probes(tokenizer, checkpoint.max_length))
+        engine.abstains = learnt_to_abstain(engine, probes)
     return engine
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def _bears_bfloat16(model: Any, checkpoint: Checkpoint, probes: Probes, layer: int | None) -> bool:
+    def measure(folder: Path) -> None:
+        exact, fast = (
+            list(TorchEngine(model, precision, layer).run(probes.check))
+            for precision in ("float32", "bfloat16")
+        )
+        write_json(folder / _DISTANCE, distance(exact, fast, are_logits=layer is None))
+
+    folder = cached("checked", digest(checkpoint.fingerprint, layer), measure)
+    return bool(read_json(folder / _DISTANCE) <= MAX_DISTANCE)
 
 
 def autocast(device: torch.device, precision: str) -> torch.autocast:
@@ -175,7 +204,7 @@ def _load(checkpoint: Checkpoint, *, with_head: bool) -> Any:
     if not with_head:
         return load_pretrained(transformers.AutoModel, checkpoint)[0]
     model, missing = load_pretrained(transformers.AutoModelForQuestionAnswering, checkpoint)
-    if any(not name.startswith(f"{model.base_model_prefix}.") for name in missing):
+    if lacks_head(model, missing):
         raise checkpoint.lacks_head()
     if needed := sorted(name for name in missing if "pooler" not in name):
         raise ModelError(f"{checkpoint.name} lacks {needed[0]}. Download or save it again")

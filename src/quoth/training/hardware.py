@@ -10,7 +10,7 @@ import torch
 from accelerate import Accelerator
 from accelerate.utils import DistributedDataParallelKwargs, broadcast_object_list, gather_object
 
-from quoth.engines.torch_engine import find_device
+from quoth.engines.torch_engine import find_device, has_fast_bfloat16
 from quoth.errors import InputError, QuothError
 
 _Result = TypeVar("_Result")
@@ -38,9 +38,9 @@ class Hardware:
             raise InputError("float16 is for GPUs. Leave the precision on 'auto'")
         if asked != "auto":
             return asked
-        if self.device.type == "cuda":
-            return "bfloat16" if torch.cuda.is_bf16_supported(False) else "float16"
-        return "bfloat16" if self.is_cpu and torch.cpu._is_avx512_bf16_supported() else "float32"
+        if has_fast_bfloat16(self.device):
+            return "bfloat16"
+        return "float16" if self.device.type == "cuda" else "float32"
 
     def on_main(self, action: Callable[[], _Result]) -> _Result:
         """Run in the first process only. Every process gets its result, or its error."""

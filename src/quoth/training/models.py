@@ -8,7 +8,7 @@ import transformers
 
 from quoth.engines.checkpoint import Checkpoint
 from quoth.engines.encoder import is_supported
-from quoth.engines.torch_engine import load_pretrained, quietly
+from quoth.engines.torch_engine import lacks_head, load_pretrained, quietly
 from quoth.training.attention import CPU_ATTENTION
 from quoth.training.hardware import Hardware
 from quoth.training.settings import TrainSettings
@@ -38,8 +38,7 @@ def load_trainable(
             module.p = dropout or 0.0
         elif isinstance(getattr(module, "attention_dropout", None), float):
             module.attention_dropout = dropout
-    has_head = all(name.startswith(f"{model.base_model_prefix}.") for name in missing)
-    return model.to(hardware.device), has_head
+    return model.to(hardware.device), not lacks_head(model, missing)
 
 
 def save_checkpoint(model: Any, base: Checkpoint, folder: Path, tensors: Any = None) -> None:
