@@ -98,6 +98,24 @@ def test_xlsx(tmp_path):
     assert load(tmp_path / "t.xlsx") == [Example("7", "¿Cuándo?", CONTEXT, (Label("1962", 22),))]
 
 
+def test_a_cell_merged_down_belongs_to_each_of_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (
+        [],
+        [None, "My questions"],
+        [None, "Question", "Context", "Answer"],
+        [None, "¿Adónde?", CONTEXT, "Lima"],
+        [None, "¿A qué ciudad?"],
+        [None, "¿Por qué?"],
+    ):
+        book.active.append(row)
+    for cells in ("B2:D2", "C4:C6", "D4:D5", "F20:F30"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "t.xlsx")
+    found = [(example.context, example.gold_texts) for example in load(tmp_path / "t.xlsx")]
+    assert found == [(CONTEXT, ["Lima"]), (CONTEXT, ["Lima"]), (CONTEXT, [])]
+
+
 def test_a_context_may_be_a_file_beside_the_table(table, tmp_path):
     (tmp_path / "my notes.txt").write_text(CONTEXT, "utf-8")
     assert table(CLEAN.replace(CONTEXT, "my notes.txt")) == EXPECTED

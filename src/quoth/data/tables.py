@@ -90,12 +90,28 @@ def _sheets(content: bytes, path: Path) -> dict[str, list[Any]]:
             parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
             check_size(sum(part.file_size for part in parts), MAX_TABLE_BYTES, f"{path}, unpacked,")
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        return {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            for name in book.sheet_names
-        }
+        return {name: _as_shown(book, name) for name in book.sheet_names}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is encrypted, damaged or not a spreadsheet: {error}") from error
+
+
+def _as_shown(book: Any, name: str) -> list[Any]:
+    """A cell that is merged down several rows, as a shared context often is, stands in each."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # OpenDocument
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    rows: list[Any] = sheet.to_python(skip_empty_area=False)
+    filled_to: dict[int, int] = {}
+    for (top, column), (bottom, _) in sorted(merged):
+        if filled_to.get(column, -1) < top < len(rows) and column < len(rows[top]):
+            filled_to[column] = bottom
+            for row in rows[top : bottom + 1]:
+                row[column] = rows[top][column]
+    return rows
 
 
 def _rows(cells: Iterable[Sequence[Any]], path: Path, lacks: HeaderTest) -> Iterator[Row]:
