@@ -113,6 +113,15 @@ def test_a_time_limit_fixes_the_steps_once(base, tmp_path):
     assert run["steps_taken"] < 10**4
 
 
+def test_a_short_run_validates_on_a_sample_unless_the_data_is_named(base, tmp_path):
+    def validated(folder, **options):
+        [run] = train(puzzles(600), tmp_path / folder, model=base, steps=1, **options)["runs"]
+        return run["data"]["validation"]["questions"]
+
+    assert validated("held out", validation_share=0.5) == 200
+    assert validated("named", validation=puzzles(210, seed=1)) == 210
+
+
 def test_shared_contexts_are_reported(base, tmp_path):
     with pytest.warns(QuothWarning, match="5 validation questions have a context"):
         result = train(puzzles(30), tmp_path, model=base, validation=puzzles(5), steps=1)

@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from quoth.scoring.normalization import normalize
 from quoth.text.language import ENGLISH
 
 
 def exact_match(prediction: str, golds: Sequence[str], language: str = ENGLISH) -> float:
-    return float(normalize(prediction, language) in _gold_words(golds, language))
+    return float(normalize(prediction, language) in _gold_words(language, *golds))
 
 
 def f1(prediction: str, golds: Sequence[str], language: str = ENGLISH) -> float:
     predicted = normalize(prediction, language)
-    return max(_word_f1(predicted, gold) for gold in _gold_words(golds, language))
+    return max(_word_f1(predicted, gold) for gold in _gold_words(language, *golds))
 
 
 def jaccard(prediction: str, golds: Sequence[str]) -> float:
@@ -25,8 +26,9 @@ def jaccard(prediction: str, golds: Sequence[str]) -> float:
     )
 
 
-def _gold_words(golds: Sequence[str], language: str) -> list[list[str]]:
-    return [words for gold in golds if (words := normalize(gold, language))] or [[]]
+@lru_cache(maxsize=16)  # a question is scored several times in a row
+def _gold_words(language: str, *golds: str) -> list[list[str]]:
+    return [words for gold in set(golds) if (words := normalize(gold, language))] or [[]]
 
 
 def _word_f1(predicted: list[str], gold: list[str]) -> float:

@@ -18,6 +18,7 @@ from quoth.training.settings import TrainSettings
 
 # Enough to tell checkpoints apart; more would only take time from training.
 _MOST_VALIDATION = 2000
+_SHORT_RUN_VALIDATION = 200
 _FEWEST_VALIDATION = 50
 _SECONDS_PER_VALIDATION_QUESTION = 8
 _SYNTHETIC_KINDS = ("similar", "random", "entity", "number")
@@ -28,10 +29,19 @@ class Material:
     sources: list[str]
     training: list[Example]
     validation: list[Example]
+    is_held_out: bool = False
+    """The validation is Quoth's choice, not the user's."""
 
     @cached_property
     def fingerprint(self) -> str:
         return digest(fingerprint(self.training), fingerprint(self.validation))
+
+    def fit_to_steps(self, settings: TrainSettings) -> "Material":
+        """A short run on a large data set should not spend its time validating."""
+        if not self.is_held_out or not settings.steps:
+            return self
+        most = max(_SHORT_RUN_VALIDATION, settings.steps)
+        return replace(self, validation=_sample(self.validation, most, settings.seed))
 
     def describe(self) -> dict[str, Any]:
         def counts(examples: list[Example]) -> dict[str, int]:
@@ -66,13 +76,18 @@ def make_ready(material: Material, validation: Data | None, settings: TrainSetti
         raise InputError("No training question has an answer in its text. See `quoth data check`")
     if settings.time_limit:
         most = max(_FEWEST_VALIDATION, int(settings.time_limit / _SECONDS_PER_VALIDATION_QUESTION))
-        kept = random.Random(settings.seed).sample(range(len(held_out)), min(most, len(held_out)))
-        held_out = [held_out[index] for index in sorted(kept)]
+        held_out = _sample(held_out, most, settings.seed)
     return replace(
         material,
         training=_with_unanswerables(training, settings),
         validation=_with_unanswerables(held_out, settings),
+        is_held_out=validation is None,
     )
+
+
+def _sample(examples: list[Example], most: int, seed: int) -> list[Example]:
+    kept = random.Random(seed).sample(range(len(examples)), min(most, len(examples)))
+    return [examples[index] for index in sorted(kept)]
 
 
 def _hold_out(examples: list[Example], settings: TrainSettings) -> list[list[Example]]:

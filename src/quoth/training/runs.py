@@ -43,6 +43,10 @@ class _Run(NamedTuple):
         size = batch_size(self.settings, len(self.material.training), hardware)
         return self.material.fingerprint, asdict(self.settings), size
 
+    def carry_out(self, base: Checkpoint, folder: Path, **options: Any) -> Path:
+        material = self.material.fit_to_steps(self.settings)
+        return run_stage(base, material, self.settings, folder, **options)
+
 
 def train(
     data: Data | Sequence[Data],
@@ -77,7 +81,7 @@ def train(
 
         def carry_out(run: _Run, start: Checkpoint) -> Checkpoint:
             tell = narrate(run.name, log, hardware)
-            folder = run_stage(start, *run[1:], work / run.name, hardware=hardware, log=tell)
+            folder = run.carry_out(start, work / run.name, hardware=hardware, log=tell)
             return Checkpoint(folder, str(folder))
 
         unfinished = [
@@ -208,7 +212,7 @@ def train_jointly(
     with workspace(output, job, hardware) as work, metrics_log(output, (), hardware) as log:
         if not (output / MANIFEST).exists():
             tell, task = narrate(run.name, log, hardware), partial(JointTask, others)
-            folder = run_stage(first, *run[1:], work, hardware=hardware, log=tell, make_task=task)
+            folder = run.carry_out(first, work, hardware=hardware, log=tell, make_task=task)
             hardware.on_main(lambda: publish(folder, output))
     record = Manifest.load(output).provenance["stages"][-1]
     return {"output": str(output), "runs": [{"name": run.name} | record], "out_of_fold": None}
