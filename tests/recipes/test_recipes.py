@@ -176,6 +176,20 @@ def test_the_published_recipes_end_to_end(trained, tiny, tmp_path, name):
         )
 
 
+def test_the_small_profiles_share_their_first_reader(tmp_path):
+    first_readers = {"spanish": "warm-up", "french": "warm-up", "hindi-tamil": "general"}
+    outputs = set()
+    for name, step in first_readers.items():
+        variables = lay_out(f"{name}.toml", tmp_path / name)
+        for path in (tmp_path / name).glob("tydiqa/*"):
+            save(prose_puzzles(5), path)
+        jobs = plan(
+            RECIPES / f"{name}.toml", tmp_path / "run", profile="small", variables=variables
+        )
+        outputs |= {job["output"] for job in jobs if job["name"] == step}
+    assert len(outputs) == 1
+
+
 def test_the_quick_recipe_yields_a_reader(tiny, tmp_path):
     run(RECIPES / "quick.toml", tmp_path, variables={"model": str(tiny())})
     assert Reader(tmp_path / "latest/calibrated").ask("Who?", "Mira lives in Porto.").calibrated
