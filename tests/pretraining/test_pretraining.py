@@ -132,7 +132,8 @@ def test_an_extended_readers_memory_grows_linearly(tiny, tmp_path):
             reader.ask("Who?", "the river " * 4096)
         return max(event.self_cpu_memory_usage for event in profile.events())
 
-    assert 3 < largest_allocation(4096) / largest_allocation(1024) < 5
+    # 4 for a tensor over all blocks, 5 for one without the four outer blocks, 16 if quadratic.
+    assert 3 < largest_allocation(4096) / largest_allocation(1024) < 6
 
 
 @pytest.mark.parametrize("architecture", ["bert", "xlm-roberta"])
