@@ -51,7 +51,7 @@ COMMANDS = {
         ANSWERED,
         f"ensemble deepset/roberta-base-squad2 {SMALL_READER} --data {{data}} -o {{out}}",
     ),
-    "optimize": (ANSWERED, "optimize {data} --technique int8 -o {out}"),
+    "optimize": ((50, 500), "optimize {data} --technique prune --max-drop 20 -o {out}"),
     "serve": (KILOBYTES, "serve {text} --port {port}"),
     "annotate": (QUESTIONS, "annotate {data} --store {out}.sqlite --port {port}"),
 }
