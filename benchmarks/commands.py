@@ -20,7 +20,9 @@ from harness import print_machine, print_row, run
 
 from quoth.data import load, save
 
+QUOTH = sys.executable, "-m", "quoth"
 SMALL_READER = "distilbert/distilbert-base-cased-distilled-squad"
+READERS = {65: SMALL_READER, 124: "deepset/roberta-base-squad2"}  # by millions of parameters
 STEPS = f"-m {SMALL_READER} --set steps=2 --set validations=1"
 QUESTIONS, ANSWERED, TRANSLATED, KILOBYTES = (1_200, 120_000), (100, 1_000), (24, 240), (50, 5_000)
 COMMANDS = {
@@ -33,10 +35,10 @@ COMMANDS = {
     "data mix": (QUESTIONS, "data mix {data} --unanswerable-share 0.2 -o {out}.json"),
     "data split": (QUESTIONS, "data split {data} --test 0.1 -o {out}"),
     "data negatives": (QUESTIONS, "data negatives {data} -o {out}.json"),
-    "data align": (TRANSLATED, "data align {english} {german} -o {out}.json"),
+    "data align": (TRANSLATED, "data align {en} {de} -o {out}.json"),
     "data translate": (
         TRANSLATED,
-        "data translate {english} --to de -m google-t5/t5-small -o {out}.json",
+        "data translate {en} --to de -m google-t5/t5-small -o {out}.json",
     ),
     "train": (QUESTIONS, f"train {{data}} {STEPS} -o {{out}}"),
     "tune": (QUESTIONS, f"tune {{data}} {STEPS} --trials 2 -o {{out}}"),
@@ -54,12 +56,28 @@ COMMANDS = {
     "optimize": ((50, 500), "optimize {data} --technique prune --max-drop 20 -o {out}"),
     "serve": (KILOBYTES, "serve {text} --port {port}"),
     "annotate": (QUESTIONS, "annotate {data} --store {out}.sqlite --port {port}"),
+    "run": (QUESTIONS, "run {recipe} -o {out}"),
+    "report": (QUESTIONS, "report {experiment} -o {out}.html"),
+    "prepare": (tuple(READERS), "prepare -m {reader}"),
 }
+INPUTS = dict.fromkeys(("data", "predictions", "en", "de"), ".json")
+INPUTS |= {"text": ".txt", "recipe": ".toml", "experiment": ""}
+RECIPE = """
+[steps.parts]
+do = "split"
+data = "{data}"
+shares = {{ test = 0.5 }}
+
+[steps.scores]
+do = "evaluate"
+data = "{data}"
+predictions = "{predictions}"
+"""
 
 
-def questions(count):
-    """SQuAD 2.0 dev, with a mark on each copy and each run, so that no cache knows them."""
-    examples, mark = load(options.data / "squad2/dev-v2.0.json"), work.name[-4:]
+def questions(count, mark):
+    """SQuAD 2.0 dev, with a mark on each copy and each command's, so that no cache knows them."""
+    examples = load(options.data / "squad2/dev-v2.0.json")
     spread = examples[:: max(1, len(examples) // count)] if count <= 1_000 else examples
     for index in range(count):
         copy, place = divmod(index, len(spread))
@@ -71,22 +89,23 @@ def questions(count):
         )
 
 
-def make_input(kind, size):
-    path = work / f"{kind}-{size}.{'txt' if kind == 'text' else 'json'}"
-    if path.exists():
-        return path
+def make_input(kind, size, folder):
+    path, mark = folder / (kind + INPUTS[kind]), folder.name[-4:]
     if kind == "text":
-        paragraphs = dict.fromkeys(example.context for example in questions(70_000))
+        paragraphs = dict.fromkeys(example.context for example in questions(70_000, mark))
         path.write_text("\n\n".join(paragraphs)[: 1000 * size], "utf-8")
     elif kind == "predictions":
-        path.write_text(
-            json.dumps({e.id: " ".join(e.context.split()[:3]) for e in questions(size)})
-        )
+        starts = {e.id: " ".join(e.context.split()[:3]) for e in questions(size, mark)}
+        path.write_text(json.dumps(starts))
     elif kind == "data":
-        save(questions(size), path)
+        save(questions(size, mark), path)
+    elif kind == "recipe":
+        files = {own: make_input(own, size, folder).name for own in ("data", "predictions")}
+        path.write_text(RECIPE.format(**files))
+    elif kind == "experiment":
+        run(*QUOTH, "run", make_input("recipe", size, folder), "-o", path)
     else:
-        language = {"english": "en", "german": "de"}[kind]
-        save(load(options.data / f"xquad/xquad.{language}.json")[:size], path)
+        save(load(options.data / f"xquad/xquad.{kind}.json")[:size], path)
     return path
 
 
@@ -104,21 +123,22 @@ def seconds_until_served(command, port):
     raise SystemExit(f"Failed: {shlex.join(command)}")
 
 
-def measure(name, template, size):
-    kinds = ("data", "text", "predictions", "english", "german")
-    needed = [kind for kind in kinds if f"{{{kind}}}" in template]
-    # A command's peak memory would count this process's, so inputs are made in another.
-    with ProcessPoolExecutor(1, get_context("fork")) as maker:
-        files = {kind: maker.submit(make_input, kind, size).result() for kind in needed}
+def measure(template, size):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with tempfile.TemporaryDirectory(dir=work) as folder:
-        values = files | {"size": size, "port": port, "out": Path(folder, name.replace(" ", "-"))}
-        command = [sys.executable, "-m", "quoth"]
-        command += [word.format(**values) for word in shlex.split(template)]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        values = {"size": size, "port": port, "out": folder / "out", "reader": READERS.get(size)}
+        # A command's peak memory would count this process's, so inputs are made in another.
+        with ProcessPoolExecutor(1, get_context("fork")) as maker:
+            for kind in INPUTS:
+                if f"{{{kind}}}" in template:
+                    values[kind] = maker.submit(make_input, kind, size, folder).result()
+        command = [*QUOTH, *(word.format(**values) for word in shlex.split(template))]
         if "{port}" in template:
             return seconds_until_served(command, port), "-"
-        seconds, megabytes, _ = run(*command)
+        unprepared = {"QUOTH_CACHE": scratch} if "{reader}" in template else {}
+        seconds, megabytes, _ = run(*command, env=unprepared)
         return seconds, round(megabytes)
 
 
@@ -128,9 +148,7 @@ parser.add_argument("commands", nargs="*", help="else all of them")
 options = parser.parse_args()
 print_machine()
 print_row("Command", "Sizes", "Seconds, small", "Large", "Peak MB, small", "Large")
-with tempfile.TemporaryDirectory() as scratch:
-    work = Path(scratch)
-    for name in options.commands or COMMANDS:
-        sizes, template = COMMANDS[name]
-        seconds, memory = zip(*(measure(name, template, size) for size in sizes), strict=True)
-        print_row(name, " and ".join(f"{size:,}" for size in sizes), *seconds, *memory)
+for name in options.commands or COMMANDS:
+    sizes, template = COMMANDS[name]
+    seconds, memory = zip(*(measure(template, size) for size in sizes), strict=True)
+    print_row(name, " and ".join(f"{size:,}" for size in sizes), *seconds, *memory)

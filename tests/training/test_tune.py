@@ -7,12 +7,14 @@ import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
+import optuna
 import pytest
 import torch
 
 from quoth import InputError, QuothWarning, Reader
 from quoth.training import tune
 from quoth.training.optimizer import Optimizer
+from tests.puzzles import puzzles
 from tests.training.test_train import flags
 
 QUICK = {"steps": 4, "validations": 2}
@@ -36,6 +38,26 @@ def test_a_study_resumes_and_keeps_only_the_best(base, data, tmp_path):
     assert Reader(output).describe()[0]["windows"]["length"] == best["settings"]["window_length"]
     with pytest.raises(InputError, match="other data, settings or model"):
         tune(data, output, model=base, **QUICK)
+
+
+def test_short_trials_validate_on_a_sample_unless_the_study_began_without(base, tmp_path):
+    def validated(trials):
+        options = {"steps": 1, "validation_share": 0.5, "trials": trials, "keep": trials}
+        tune(puzzles(600), tmp_path, model=base, **options)
+        manifest = tmp_path / f"trials/trial-{trials - 1}/reader/quoth.json"
+        [stage] = json.loads(manifest.read_text())["provenance"]["stages"]
+        return stage["data"]["validation"]["questions"]
+
+    def mark(version):
+        study = optuna.load_study(study_name="quoth", storage=f"sqlite:///{tmp_path}/study.db")
+        study.set_user_attr("quoth", study.user_attrs["quoth"] | {"format_version": version})
+
+    assert validated(1) == 200
+    mark(1)
+    assert validated(2) > 280
+    mark(99)
+    with pytest.raises(InputError, match="later Quoth"):
+        validated(3)
 
 
 def test_bad_trials_end_alone_and_an_interrupted_one_carries_on(base, data, tmp_path, monkeypatch):

@@ -30,7 +30,7 @@ from quoth.training.spaces import PRESETS, search_space
 from quoth.training.stage import run_stage
 from quoth.training.workspace import claim, metrics_log, publish
 
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 
 
 def tune(
@@ -68,6 +68,8 @@ def tune(
     job = digest(base.fingerprint, material.fingerprint, asdict(settings), preset, sorted(search))
     claim(output, digest(job, study))
     shared = _SharedStudy(output, storage, study, job, PRESETS[preset].random_trials)
+    if shared.format_version > 1:  # all of a study's trials must be scored on the same questions
+        material = material.fit_to_steps(settings)
 
     def attempt(trial: optuna.Trial, folder: Path, log: Log) -> float:
         chosen = {name: _suggest(trial, name, values) for name, values in space.items()}
@@ -119,8 +121,12 @@ class _SharedStudy:
                 pruner=optuna.pruners.MedianPruner(n_startup_trials=min(5, random - 1)),
                 load_if_exists=True,
             )
-        identity = {"format_version": _FORMAT_VERSION, "job": job}
-        if self._study.user_attrs.get("quoth", identity) != identity:
+        new = {"format_version": _FORMAT_VERSION, "job": job}
+        identity = self._study.user_attrs.get("quoth", new)
+        self.format_version: int = identity["format_version"]
+        if self.format_version > _FORMAT_VERSION:
+            raise InputError(f"The study {name!r} was made by a later Quoth. Upgrade to resume it")
+        if identity["job"] != job:
             raise InputError(f"The study {name!r} has other data or settings. Give --study NAME")
         self._study.set_user_attr("quoth", identity)
 
