@@ -1,5 +1,7 @@
 """Tables as people save them, and offsets as tools get them wrong."""
 
+import zipfile
+
 import openpyxl
 import pytest
 from hypothesis import given
@@ -113,6 +115,40 @@ def test_a_cell_merged_down_belongs_to_each_of_its_rows(tmp_path):
         book.active.merge_cells(cells)
     book.save(tmp_path / "t.xlsx")
     found = [(example.context, example.gold_texts) for example in load(tmp_path / "t.xlsx")]
+    assert found == [(CONTEXT, ["Lima"]), (CONTEXT, ["Lima"]), (CONTEXT, [])]
+
+
+def test_a_merged_cell_in_open_document_does_too(tmp_path):
+    def cell(text, rows=1):
+        kind = f'table:number-rows-spanned="{rows}" office:value-type="string"'
+        return f"<table:table-cell {kind}><text:p>{text}</text:p></table:table-cell>"
+
+    margin, covered = (
+        '<table:table-cell table:number-columns-repeated="2"/>',
+        "<table:covered-table-cell/>",
+    )
+    rows = [
+        cell("Question") + cell("Context") + cell("Answer"),
+        cell("¿Adónde?") + cell(CONTEXT, 3) + cell("Lima", 2),
+        cell("¿A qué ciudad?") + covered * 2,
+        cell("¿Por qué?") + covered,
+    ]
+    body = '<table:table-row table:number-rows-repeated="3"><table:table-cell/></table:table-row>'
+    body += "".join(f"<table:table-row>{margin}{row}</table:table-row>" for row in rows)
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="Hoja">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    found = [(example.context, example.gold_texts) for example in load(tmp_path / "t.ods")]
     assert found == [(CONTEXT, ["Lima"]), (CONTEXT, ["Lima"]), (CONTEXT, [])]
 
 

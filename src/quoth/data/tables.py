@@ -2,7 +2,6 @@
 
 import csv
 import io
-import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -10,8 +9,9 @@ from typing import Any
 
 from quoth.data.cells import as_text, unguard
 from quoth.data.columns import plain_name
+from quoth.data.sheets import read_sheets
 from quoth.errors import InputError, warn
-from quoth.files import MEGABYTE, check_size, decode
+from quoth.files import MEGABYTE, decode
 
 Row = tuple[str, dict[str, Any]]
 """A place such as "row 7", and the cells by column name."""
@@ -29,7 +29,7 @@ class NoHeaderError(InputError):
 
 def read_table(content: bytes, path: Path, lacks: HeaderTest) -> list[Row]:
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        sheets = _sheets(content, path)
+        sheets = read_sheets(content, path, MAX_TABLE_BYTES)
         name = _best_reading({name: rows[:_TITLE_ROWS] for name, rows in sheets.items()}, lacks)
         for other, rows in sheets.items():
             if other != name and any(not lacks(_names(row)) for row in rows[:_TITLE_ROWS]):
@@ -80,38 +80,6 @@ def _cells(text: str, separator: str, is_spaced: bool, path: Path) -> Iterator[l
             f"{path}, row {number + 1}: a quotation mark is unclosed or misplaced ({error}). "
             "Put the whole cell in quotes, and double those inside it"
         ) from error
-
-
-def _sheets(content: bytes, path: Path) -> dict[str, list[Any]]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        if content.startswith(b"PK"):
-            parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
-            check_size(sum(part.file_size for part in parts), MAX_TABLE_BYTES, f"{path}, unpacked,")
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        return {name: _as_shown(book, name) for name in book.sheet_names}
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is encrypted, damaged or not a spreadsheet: {error}") from error
-
-
-def _as_shown(book: Any, name: str) -> list[Any]:
-    """A cell that is merged down several rows, as a shared context often is, stands in each."""
-    from python_calamine import MergedCellsNotSupported
-
-    try:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        merged = sheet.merged_cell_ranges
-    except MergedCellsNotSupported:  # OpenDocument
-        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
-    rows: list[Any] = sheet.to_python(skip_empty_area=False)
-    filled_to: dict[int, int] = {}
-    for (top, column), (bottom, _) in sorted(merged):
-        if filled_to.get(column, -1) < top < len(rows) and column < len(rows[top]):
-            filled_to[column] = bottom
-            for row in rows[top : bottom + 1]:
-                row[column] = rows[top][column]
-    return rows
 
 
 def _rows(cells: Iterable[Sequence[Any]], path: Path, lacks: HeaderTest) -> Iterator[Row]:
