@@ -121,8 +121,8 @@ def load_torch_engine(
 
 def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(False)
-    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+        return bool(torch.cuda.is_bf16_supported(False))
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def _bears_bfloat16(model: Any, checkpoint: Checkpoint, probes: Probes, layer: int | None) -> bool:
