@@ -49,6 +49,13 @@ def test_learns_to_answer_and_to_abstain(base, tmp_path):
     assert str(base.parent) not in card + (output / "quoth.json").read_text()
 
 
+def test_a_reader_still_answers_where_silence_would_score_best(base, tmp_path):
+    examples = puzzles(400, unanswerable=0)
+    mostly_unanswered = [e._replace(answers=()) if n % 3 else e for n, e in enumerate(examples)]
+    train(mostly_unanswered, tmp_path, model=base, validation_share=0.3, **QUICK)
+    assert evaluate(puzzles(60, unanswerable=0, seed=1), reader=Reader(tmp_path))["f1"] > 40
+
+
 @pytest.mark.parametrize(
     "architecture", ["roberta", "distilbert", "electra", "deberta-v2", "big_bird"]
 )

@@ -1,6 +1,7 @@
 """Scoring a model in training as a Reader would read with it: every window of every document."""
 
 from collections.abc import Iterator, Sequence
+from statistics import median_high
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +71,11 @@ def summarize(outcomes: Sequence[Outcome], *, has_real_negatives: bool) -> dict[
     gains = (overlap - declined)[:, None] * (1 + np.tanh((margin[:, None] - thresholds) / 2))
 
     def fit(chosen: np.ndarray) -> float:
-        return float(thresholds[np.argmax(gains[chosen].sum(axis=0) - 0.05 * thresholds**2)])
+        best = thresholds[np.argmax(gains[chosen].sum(axis=0) - 0.05 * thresholds**2)]
+        # Where many questions have no answer, a weak reader would score best by never answering.
+        answerable = margin[chosen & is_answerable & np.isfinite(margin)]
+        highest = np.ceil(2 * median_high(answerable)) / 2 - 0.5 if len(answerable) else np.inf
+        return float(min(best, highest))
 
     folds = np.unique(documents, return_inverse=True)[1] % _FOLDS
     is_answered = margin > np.array([fit(folds != fold) for fold in range(_FOLDS)])[folds]
