@@ -75,6 +75,21 @@ def test_choosing_on_data_then_moving_and_calibrating(trained, tiny, tmp_path, c
         Reader(moved)
 
 
+def test_choosing_moves_a_threshold_that_is_clearly_wrong(trained, tmp_path):
+    shy = shutil.copytree(trained(), tmp_path / "shy")
+    manifest = json.loads((shy / "quoth.json").read_text())
+    manifest["decoding"]["threshold"] = 40
+    (shy / "quoth.json").write_text(json.dumps(manifest))
+    result = ensemble([shy, shy], tmp_path / "chosen", data=DATA)
+    assert max(result["comparison"]["members"]) < 40 < 70 < result["comparison"]["f1"]
+    assert evaluate(prose_puzzles(60, seed=1), reader=Reader(tmp_path / "chosen"))["NoAns_f1"] > 70
+    assert Reader(tmp_path / "chosen").ask("What is 1?", "A the river harbour town.")
+
+    answerable = [example for example in DATA if example.answers]
+    assert ensemble([shy, shy], tmp_path / "one-kind", data=answerable)["threshold"] == 0
+    assert ensemble([shy, shy], tmp_path / "named", data=DATA, strategy="best")["threshold"] == 0
+
+
 def test_members_that_cannot_be_combined(trained, tiny, tmp_path):
     with pytest.raises(ModelError, match="no question-answering head"):
         ensemble([trained(), tiny(head=False)], tmp_path / "out")

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from quoth.calibration.material import read_examples, unseen
-from quoth.calibration.selection import Contest
+from quoth.calibration.selection import Contest, Entry
 from quoth.corpus.provenance import as_sources
 from quoth.data import Data, as_dataset
 from quoth.data.predictions import SUFFIXES, Prediction, read_predictions, write_predictions
@@ -20,7 +21,7 @@ from quoth.reader.folders import copy_reader, fold_readers, member_name, new_fol
 from quoth.reader.kinds import Network, load_member
 from quoth.reader.manifest import Manifest
 from quoth.reader.model import ModelOptions
-from quoth.spans.verdict import decide
+from quoth.spans.decoding import DecodingSettings
 
 
 def ensemble(
@@ -36,8 +37,8 @@ def ensemble(
 ) -> dict[str, Any]:
     """Combine readers into the new folder `output`, or files of predictions into that file.
 
-    With `data`, the strategy and weights that are not given are chosen on it. The output of
-    `train --folds` stands for its readers.
+    With `data`, the strategy and weights that are not given are chosen on it, and with the strategy
+    its threshold. The output of `train --folds` stands for its readers.
     """
     names = [
         own for name in members for own in [*map(str, fold_readers(Path(name)))] or [str(name)]
@@ -48,25 +49,27 @@ def ensemble(
         raise InputError("Weights belong to a strategy. Name one too")
     if any(Path(name).is_file() for name in names):
         choice = data, strategy, weights, discount_repeats
-        combination, comparison = _combine_files(list(map(Path, names)), Path(output), *choice)
+        entry, comparison = _combine_files(list(map(Path, names)), Path(output), *choice)
     elif discount_repeats:
         raise InputError("Repeats are discounted over a whole data set: give files of predictions")
     else:
         with new_folder(Path(output)) as draft:
             options = ModelOptions(engine=EngineOptions(device=device))
             readers = [load_member(name, options) for name in names]
-            combination, comparison = _combine_readers(
-                readers, data, strategy, weights, skip_trained
-            )
-            write_ensemble([reader.folder for reader in readers], combination, draft)
-    return {"output": str(output), "members": names, **vars(combination), "comparison": comparison}
+            entry, comparison = _combine_readers(readers, data, strategy, weights, skip_trained)
+            write_ensemble([reader.folder for reader in readers], draft, *entry)
+    chosen = vars(entry.combination) | {"threshold": entry.threshold}
+    return {"output": str(output), "members": names, **chosen, "comparison": comparison}
 
 
-def write_ensemble(members: Sequence[Path], combination: Combination, folder: Path) -> None:
+def write_ensemble(
+    members: Sequence[Path], folder: Path, combination: Combination, threshold: float = 0.0
+) -> None:
     names = list(map(member_name, range(len(members))))
     for member, name in zip(members, names, strict=True):
         copy_reader(member, folder / name)
-    Manifest(kind="ensemble", members=names, combination=combination).save(folder)
+    manifest = Manifest(kind="ensemble", members=names, combination=combination)
+    replace(manifest, decoding=DecodingSettings(threshold=threshold)).save(folder)
 
 
 def _combine_readers(
@@ -75,7 +78,7 @@ def _combine_readers(
     strategy: str | None,
     weights: Sequence[float] | None,
     skip_trained: bool,
-) -> tuple[Combination, dict[str, Any] | None]:
+) -> tuple[Entry, dict[str, Any] | None]:
     windowers = [reader.screener.windower for reader in readers]
     are_alike = len({(own.tokenizer.fingerprint, own.settings) for own in windowers}) == 1
     if strategy == "average" and not are_alike:
@@ -84,7 +87,7 @@ def _combine_readers(
     check_strategy(strategy or "best", possible)
     if data is None or weights:
         default = "average" if are_alike else "characters"
-        return Combination(strategy or default, list(weights or [1.0] * len(readers))), None
+        return Entry(Combination(strategy or default, list(weights or [1.0] * len(readers)))), None
     examples = unseen(read_examples(data), [reader.folder for reader in readers], skip_trained)
     views = [
         [
@@ -95,10 +98,11 @@ def _combine_readers(
     ]
     own = [[opinion.answer.text if opinion.answer else "" for opinion in row] for row in views]
 
-    def answers(combination: Combination) -> list[str]:
-        return [decide(combination.combine(one), 0).text for one in zip(*views, strict=True)]
+    def quotes(combination: Combination) -> list[tuple[str, float]]:
+        found = map(combination.combine, zip(*views, strict=True))
+        return [(one.spans[0].text if one.spans else "", one.margin) for one in found]
 
-    return Contest(examples, own, answers).run([strategy] if strategy else possible)
+    return Contest(examples, own, quotes).run([strategy] if strategy else possible)
 
 
 def _combine_files(
@@ -108,7 +112,7 @@ def _combine_files(
     strategy: str | None,
     weights: Sequence[float] | None,
     discount_repeats: bool,
-) -> tuple[Combination, dict[str, Any] | None]:
+) -> tuple[Entry, dict[str, Any] | None]:
     if output.suffix.lower() not in SUFFIXES:
         raise InputError(f"Predictions combine into a file. End its name in {', '.join(SUFFIXES)}")
     check_strategy(strategy or "best", voting.STRATEGIES)
@@ -128,23 +132,23 @@ def _combine_files(
         return chosen
 
     comparison = None
-    combination = Combination(strategy or "majority", list(weights or [1.0] * len(files)))
+    entry = Entry(Combination(strategy or "majority", list(weights or [1.0] * len(files))))
     if data is not None and not weights:
         examples = read_examples(data)
         if absent := [example.id for example in examples if example.id not in rows]:
             raise InputError(f"The predictions lack ids of the data: {name_some(absent)}")
         members = [[rows[e.id][n].text for e in examples] for n in range(len(files))]
 
-        def answers(entry: Combination) -> list[str]:
-            chosen = winners(entry)
-            return [chosen[example.id].text for example in examples]
+        def quotes(combination: Combination) -> list[tuple[str, float]]:
+            chosen = winners(combination)
+            return [(chosen[example.id].text, math.inf) for example in examples]
 
-        contest = Contest(examples, members, answers)
-        combination, comparison = contest.run([strategy] if strategy else voting.STRATEGIES)
+        contest = Contest(examples, members, quotes)
+        entry, comparison = contest.run([strategy] if strategy else voting.STRATEGIES)
     blank = dict.fromkeys(("question", "start", "end"))
-    combined = ({"id": id_} | blank | p._asdict() for id_, p in winners(combination).items())
+    combined = ({"id": id_} | blank | p._asdict() for id_, p in winners(entry.combination).items())
     write_predictions(combined, output, kaggle=output.name.lower() == "submission.csv")
-    return combination, comparison
+    return entry, comparison
 
 
 def _read_alike(files: list[Path]) -> dict[str, list[Prediction]]:

@@ -82,7 +82,7 @@ def calibrate(
         else:
             folds = _find_folds(Path(out_of_fold))
             if model is None:
-                write_ensemble(folds, Combination("average", [1.0] * len(folds)), draft)
+                write_ensemble(folds, draft, Combination("average", [1.0] * len(folds)))
             models = [source := Reader(model or draft, **options).model_for([])]
             variants = [_read_out_of_fold(folds, source, _enough(examples), exhaustive)]
         study = Study(source, examples, variants)

@@ -111,5 +111,9 @@ def search(current: Trial, others: Iterable[Trial], declined: Values, chosen: Ma
 
     plain, _ = tuned(current)
     best, _ = max(map(tuned, others), key=lambda item: item[1], default=(plain, 0))
-    lead = results(best) - results(plain)
-    return best if lead.sum() > _STANDARD_ERRORS * np.linalg.norm(lead) else plain
+    return best if is_ahead(results(best) - results(plain)) else plain
+
+
+def is_ahead(lead: Values, standard_errors: float = _STANDARD_ERRORS) -> bool:
+    """Whether gains, one for each question, add up to more than luck would give."""
+    return bool(lead.sum() > standard_errors * np.linalg.norm(lead))

@@ -154,5 +154,5 @@ def _show_ensemble(result: dict[str, Any]) -> None:
         rows.append(["choosing among these", comparison["f1"], None])
         print_table(["", "F1, cross-validated", "weights"], rows)
         print()
-    facts = {name: result[name] for name in ("strategy", "weights")}
+    facts = {name: result[name] for name in ("strategy", "weights", "threshold")}
     print_facts(facts | {"saved in": result["output"]}, as_json=False)
