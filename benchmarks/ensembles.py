@@ -9,7 +9,7 @@ from halves import FIT, REPORT, squad_paragraphs
 from harness import print_row
 from stored import answers_of
 
-from quoth.calibration import calibrate, ensemble
+from quoth.calibration import ensemble
 from quoth.training import train
 
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
@@ -33,19 +33,6 @@ def compare(members):
     print_row(f"Choosing, which ends with {result['strategy']}", comparison["f1"])
 
 
-def compare_with_fitted_thresholds(folds):
-    """Each fold chose its own on a few questions, which can hide what their average gains."""
-
-    def calibrated_f1(model):
-        with TemporaryDirectory(dir=options.work) as folder:
-            return calibrate(examples, folder, model=model)["after"]["f1"]
-
-    print_row("Members, calibrated", *map(calibrated_f1, sorted(folds.glob("fold-*"))))
-    with TemporaryDirectory(dir=options.work) as folder:
-        ensemble([folds], folder, strategy="average")
-        print_row("Their average, calibrated", calibrated_f1(folder))
-
-
 def check_an_ensemble_of_one():
     with TemporaryDirectory(dir=options.work) as folder:
         ensemble([peers.MODEL], folder, strategy="characters")
@@ -53,9 +40,8 @@ def check_an_ensemble_of_one():
     print_row("One model by characters: same answers", sum(a.text == b.text for a, b in pairs))
 
 
-folds, fitted = options.work / "folds", squad_paragraphs(options.data, FIT)[:1500]
+folds, fitted = options.work / "folds", squad_paragraphs(options.data, FIT)[:3000]
 train(fitted, folds, model=DISTILBERT, folds=3, epochs=1, validations=1, validation_share=0.05)
 compare([folds])
-compare_with_fitted_thresholds(folds)
 compare([peers.MODEL, DISTILBERT, options.trained])
 check_an_ensemble_of_one()
