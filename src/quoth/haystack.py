@@ -60,7 +60,7 @@ class QuothReader:
         )
 
     @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> "QuothReader":
+    def from_dict(cls, data: dict[str, Any]) -> QuothReader:
         return default_from_dict(cls, data)
 
     @component.output_types(answers=list[ExtractedAnswer])

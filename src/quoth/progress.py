@@ -14,7 +14,7 @@ def progress(
     unit: str,
     total: int | None = None,
     initial: int = 0,
-) -> "tqdm[Any]":
+) -> tqdm[Any]:
     """A bar that stays hidden for quick work, and redraws seldom in a log."""
     interval = 0.2 if sys.stderr.isatty() else 15.0
     return tqdm(

@@ -25,7 +25,7 @@ MinConfidence = Annotated[float | None, Option(help="Leave out alignments below 
 Rejected = Annotated[Path | None, Option(help="Write the rows left out, with reasons, to a CSV.")]
 
 
-def _datasets(context: typer.Context, names: Sequence[str]) -> "list[Dataset]":
+def _datasets(context: typer.Context, names: Sequence[str]) -> list[Dataset]:
     """The data sets, once it is sure that the command's outputs can be written, and over none."""
     from quoth.data import Dataset
     from quoth.data.writing import check_sheet, output_format
@@ -44,8 +44,8 @@ def _datasets(context: typer.Context, names: Sequence[str]) -> "list[Dataset]":
 
 def _finish(
     context: typer.Context,
-    datasets: "list[Dataset]",
-    outcome: "tuple[int, list[Rejection]]",
+    datasets: list[Dataset],
+    outcome: tuple[int, list[Rejection]],
 ) -> None:
     """Write the sheet of rejected rows, and say what the output holds."""
     from quoth.data import save_rejections

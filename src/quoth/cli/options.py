@@ -39,7 +39,7 @@ def given(context: Context, names: str) -> dict[str, Any]:
     return {name: context.params[name] for name in names.split()}
 
 
-def datasets(context: Context, names: list[str]) -> list["Dataset"]:
+def datasets(context: Context, names: list[str]) -> list[Dataset]:
     from quoth.data import Dataset
 
     return [Dataset(name, **given(context, "columns language limit")) for name in names]

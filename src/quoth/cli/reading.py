@@ -15,7 +15,7 @@ from quoth.errors import InputError
 app = typer.Typer()
 
 
-def open_reader(context: typer.Context, **changes: Any) -> "quoth.Reader":
+def open_reader(context: typer.Context, **changes: Any) -> quoth.Reader:
     """A reader with those of the command's options that `Reader` takes."""
     known = inspect.signature(quoth.Reader).parameters
     given = {name: value for name, value in context.params.items() if name in known}
@@ -52,7 +52,7 @@ def ask(
         _show(answer, top_k)
 
 
-def _show(answer: "quoth.Answer", top_k: int) -> None:
+def _show(answer: quoth.Answer, top_k: int) -> None:
     from rich.console import Console
     from rich.text import Text
 

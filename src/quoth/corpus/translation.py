@@ -105,7 +105,7 @@ def translate(
 
 
 def translate_sentences(
-    sentences: Iterable[str], translator: "Translator", journal: Journal
+    sentences: Iterable[str], translator: Translator, journal: Journal
 ) -> dict[str, str]:
     """Each distinct sentence once, longest first. One with no letters is left as it is."""
     worded = {sentence for sentence in sentences if any(map(str.isalpha, sentence))}
@@ -119,7 +119,7 @@ def translate_sentences(
     return dict(zip(ordered, islice(journal, len(ordered)), strict=True))
 
 
-def _sentences(text: str, translator: "Translator") -> Spans:
+def _sentences(text: str, translator: Translator) -> Spans:
     """Sentences, with any that is too long for the translator cut at its likeliest break."""
     limit = min(_LONGEST_SENTENCE, translator.max_length // 2)
     pending, spans = list(split_sentences(text))[::-1], []

@@ -62,7 +62,7 @@ def unpack(cell: Any) -> Any:
 def _literal(source: str) -> Any:
     try:
         value = ast.literal_eval(source)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return source.strip("'\"")
     if isinstance(value, str):  # JSON spells an emoji as two halves
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")

@@ -56,7 +56,7 @@ class Example(NamedTuple):
         """What splits and intervals keep together: the article if it is known, else the context."""
         return self.title or self.context
 
-    def tagged(self, **fields: Any) -> "Example":
+    def tagged(self, **fields: Any) -> Example:
         return self._replace(meta={**self.meta, **fields})
 
 

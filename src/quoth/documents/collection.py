@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from statistics import mode
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 from quoth.documents.document import MAX_FILE_BYTES, Document
@@ -17,8 +17,6 @@ from quoth.files import StrPath, check_file, check_size
 from quoth.progress import progress
 from quoth.text.language import ENGLISH, detect_language
 
-_Owner = TypeVar("_Owner")
-_Derived = TypeVar("_Derived")
 _OTHER_DOCUMENTS = {".doc", ".odt", ".rtf", ".epub", ".pptx", ".ppt", ".xlsx", ".xls", ".pages"}
 
 
@@ -34,7 +32,7 @@ class Documents:
         self._deriving = threading.Lock()
 
     @classmethod
-    def load(cls, *sources: StrPath) -> "Documents":
+    def load(cls, *sources: StrPath) -> Documents:
         """Read files, folders and "-" (standard input).
 
         A named file must be readable. In a folder, one that is not is skipped with a warning.
@@ -84,12 +82,14 @@ class Documents:
     def main_language(self) -> str:
         return mode(self.languages or [ENGLISH])
 
-    def derived(self, owner: _Owner, build: Callable[[_Owner, "Documents"], _Derived]) -> _Derived:
+    def derived[Owner, Derived](
+        self, owner: Owner, build: Callable[[Owner, Documents], Derived]
+    ) -> Derived:
         """Such as an index for a tokenizer: built once, and kept while both of them live."""
         with self._deriving:
             if owner not in self._derived:
                 self._derived[owner] = build(owner, self)
-            return cast(_Derived, self._derived[owner])
+            return cast(Derived, self._derived[owner])
 
 
 def _load_file(path: Path) -> Document:

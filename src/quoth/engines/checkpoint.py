@@ -56,7 +56,7 @@ class Checkpoint:
         """The most tokens that the model reads at once."""
         return int(self.config.get("max_position_embeddings", 512)) - self.first_position
 
-    def tensors(self) -> "Tensors":
+    def tensors(self) -> Tensors:
         try:
             return Tensors([self._as_safetensors(path) for path in self.weight_files])
         except Exception as error:  # safetensors and torch's unpickler raise their own kinds

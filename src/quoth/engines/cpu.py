@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from quoth.engines.graph import pad
 from quoth.engines.runtime import Graph, compile_graph, has_bfloat16
 from quoth.engines.skimming import Skimmer, find_owners
 
-_Result = TypeVar("_Result")
 # Each new length needs kernels of its own, and a pruned model needs them for each layer.
 _ROUND_LENGTH = 16
 _DROPPED = -1e4
@@ -67,14 +66,14 @@ class CpuEngine:
         """What each stage gives, with nothing skimmed."""
         return self._map(self._trace, sequences)
 
-    def _map(
-        self, work: Callable[[Inputs, int], _Result], sequences: Iterable[Inputs]
-    ) -> Iterator[_Result]:
+    def _map[Result](
+        self, work: Callable[[Inputs, int], Result], sequences: Iterable[Inputs]
+    ) -> Iterator[Result]:
         remaining = iter(sequences)
         first = list(islice(remaining, self._threads // 2 + 1))
         is_crowded = len(first) + len(self._unfinished) > self._threads // 2
         streams = self._threads if is_crowded else 1
-        pending: deque[Future[_Result]] = deque()
+        pending: deque[Future[Result]] = deque()
         try:
             for inputs in chain(first, remaining):
                 pending.append(future := self._workers.submit(work, inputs, streams))

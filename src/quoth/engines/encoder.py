@@ -86,7 +86,7 @@ class Encoder:
     activation: str
     epsilon: float
 
-    def split(self, cuts: Sequence[int]) -> list["Encoder"]:
+    def split(self, cuts: Sequence[int]) -> list[Encoder]:
         """Stages that, run one after another, are this encoder. `cuts` count layers."""
         stages = [replace(self, layers=self.layers[a:b]) for a, b in pairwise([0, *cuts, None])]
         width = len(self.layers[0].output_norm.bias) if cuts else self.width

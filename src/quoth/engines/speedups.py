@@ -28,7 +28,7 @@ class Speedups:
     skimmer: Skimmer | None = None
 
     @classmethod
-    def load(cls, folder: Path) -> "Speedups":
+    def load(cls, folder: Path) -> Speedups:
         if not (path := folder / SPEEDUPS).exists():
             return cls()
         from safetensors import SafetensorError

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import batched, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -143,7 +143,7 @@ class Tokenizer:
     def encode(self, text: str) -> Tokens:
         chunks = _chunks(_SURROGATE.sub("\ufffd", text))
         tables = [np.empty((4, 0), np.int32)]
-        while batch := list(islice(chunks, _CHUNKS_AT_ONCE)):
+        for batch in batched(chunks, _CHUNKS_AT_ONCE, strict=False):
             pieces = [piece for _, piece in batch]
             if len(pieces) == 1:  # spare a paragraph the thread pool
                 encodings = [self._backend.encode(pieces[0], add_special_tokens=False)]

@@ -96,7 +96,7 @@ def reader_logits(
 
 def load_torch_engine(
     checkpoint: Checkpoint, tokenizer: Tokenizer, device: str, options: EngineOptions
-) -> "TorchEngine":
+) -> TorchEngine:
     target, precision = find_device(device), options.precision
     if precision == "int8":
         raise InputError("int8 is for BERT-family models on a CPU. Leave precision on 'auto'")

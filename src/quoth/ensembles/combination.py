@@ -43,7 +43,8 @@ class Combination:
         if self.strategy in MIXERS:
             spans, margin = MIXERS[self.strategy](opinions, weights)
         else:
-            chosen = opinions[voting.choose(self.strategy, list(map(_vote, opinions, weights)))]
+            votes = list(map(_vote, opinions, weights, strict=True))
+            chosen = opinions[voting.choose(self.strategy, votes)]
             spans, margin = chosen.findings.spans, chosen.excess
         extent = (
             max(opinion.findings.windows_read for opinion in opinions),

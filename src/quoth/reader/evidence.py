@@ -50,7 +50,7 @@ class _Store:
         name = digest(__version__, part.describe_reading(), part.screener.abstains, exhaustive)
         try:
             self._database = _open(cache_folder("readings") / f"{name}.sqlite")
-        except (OSError, sqlite3.Error):  # a read-only or damaged cache costs only time
+        except OSError, sqlite3.Error:  # a read-only or damaged cache costs only time
             self._database = sqlite3.connect("")
             self._database.execute(_SCHEMA)
 

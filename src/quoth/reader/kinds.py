@@ -38,7 +38,7 @@ def load_model(name: str, options: ModelOptions) -> Model:
     return kind(name, folder, manifest, options)
 
 
-def load_member(name: str, options: ModelOptions) -> "Network":
+def load_member(name: str, options: ModelOptions) -> Network:
     model = load_model(name, replace(options, threshold=None))
     if not isinstance(model, Network):
         raise ModelError(f"{name} is itself an ensemble. Name its members instead")

@@ -41,7 +41,7 @@ class Manifest:
     calibration: Calibration | None = None
 
     @classmethod
-    def load(cls, folder: Path) -> "Manifest":
+    def load(cls, folder: Path) -> Manifest:
         path = folder / MANIFEST
         if not path.exists():
             return cls()

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
-from typing import Generic, TypeVar
 
 from quoth.documents import Documents
 from quoth.documents.recent import RecentTexts
@@ -13,20 +12,19 @@ from quoth.settings import load_settings
 from quoth.text.language import ENGLISH, detect_language
 
 Context = str | Documents
-_Model = TypeVar("_Model")
 
 
-class Router(Generic[_Model]):
+class Router[Model]:
     """Loads each model when it is first needed, and a named one at once."""
 
     def __init__(
-        self, load: Callable[[str], _Model], named: str | None, language: str | None = None
+        self, load: Callable[[str], Model], named: str | None, language: str | None = None
     ) -> None:
         self._load = load
         self._named = named
         self._language = language
         self._settings = load_settings()
-        self._models: dict[str, _Model] = {}
+        self._models: dict[str, Model] = {}
         self._loading = threading.Lock()
         self._texts = RecentTexts()
         if named is not None:
@@ -34,17 +32,17 @@ class Router(Generic[_Model]):
 
     def runs(
         self, pairs: Iterable[tuple[str, Context]]
-    ) -> Iterator[tuple[_Model, Iterator[tuple[str, Documents]]]]:
+    ) -> Iterator[tuple[Model, Iterator[tuple[str, Documents]]]]:
         """Each run of neighbouring questions that go to one model, with that model."""
         admitted = ((question, self._texts[context]) for question, context in pairs)
         return groupby(admitted, lambda pair: self._route(*pair))
 
-    def models_for(self, pairs: Iterable[tuple[str, Context]]) -> list[_Model]:
+    def models_for(self, pairs: Iterable[tuple[str, Context]]) -> list[Model]:
         is_fixed = self._named is not None or self._language
         models = dict.fromkeys(model for model, _ in self.runs(() if is_fixed else pairs))
         return list(models) or [self._route("", Documents([]))]
 
-    def _route(self, question: str, documents: Documents) -> _Model:
+    def _route(self, question: str, documents: Documents) -> Model:
         if self._named is not None:
             return self._model(self._named)
         foreign = self._find_foreign(question, documents)
@@ -68,7 +66,7 @@ class Router(Generic[_Model]):
         language = detect_language(question)
         return None if language == ENGLISH else f"The question {question[:80]!r} is in {language!r}"
 
-    def _model(self, name: str) -> _Model:
+    def _model(self, name: str) -> Model:
         if name not in self._models:
             with self._loading:
                 if name not in self._models:

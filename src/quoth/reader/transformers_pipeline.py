@@ -44,7 +44,7 @@ class _Options:
     handle_impossible_answer: bool = False
     align_to_words: bool = True
 
-    def updated(self, changes: Mapping[str, Any]) -> "_Options":
+    def updated(self, changes: Mapping[str, Any]) -> _Options:
         given = {name: value for name, value in changes.items() if value is not None}
         if "topk" in given:
             given.setdefault("top_k", given.pop("topk"))

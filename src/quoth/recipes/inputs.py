@@ -24,7 +24,7 @@ class Reference(NamedTuple):
     result: str | None
 
     @classmethod
-    def parse(cls, value: Any) -> "Reference | None":
+    def parse(cls, value: Any) -> Reference | None:
         match = _REFERENCE.fullmatch(value) if isinstance(value, str) else None
         return cls(*match.groups()) if match else None
 

@@ -54,7 +54,7 @@ class Job:
     controls: Controls
     arguments: dict[str, Any]
     context_files: list[Path]
-    sources: dict[Reference, list["Job"]] = field(default_factory=dict)
+    sources: dict[Reference, list[Job]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

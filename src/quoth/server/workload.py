@@ -4,15 +4,13 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from quoth.server.responses import busy
 from quoth.spans.reading import cancellation
-
-_Result = TypeVar("_Result")
 
 _CHARACTERS_PER_WINDOW = 1200
 _USUALLY_READ = 10
@@ -34,7 +32,7 @@ class Workload:
         self._capacity = capacity
         self._threads = ThreadPoolExecutor(capacity, "quoth-request")
 
-    async def run(self, request: Request, work: float, job: Callable[[], _Result]) -> _Result:
+    async def run[Result](self, request: Request, work: float, job: Callable[[], Result]) -> Result:
         # A huge request takes its turns like any other, so it need not fill the queue. Large ones
         # together leave a quarter of it to the small.
         work = max(1, min(work, self._capacity / 4))
@@ -43,7 +41,7 @@ class Workload:
             raise busy()
         abandoned = threading.Event()
 
-        def carry_out() -> _Result:
+        def carry_out() -> Result:
             cancellation.set(abandoned)
             return job()
 

@@ -44,7 +44,7 @@ class Calibration:
     """Answering only from here up keeps wrong answers within `max_error`."""
 
     @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Calibration":
+    def from_dict(cls, stored: dict[str, Any]) -> Calibration:
         return replace(cls(**stored), model=ConfidenceModel(**stored["model"]))
 
     def differences(self, reader: Mapping[str, Any]) -> list[str]:

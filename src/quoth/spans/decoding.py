@@ -38,7 +38,7 @@ class Span(NamedTuple):
     document: int
     text: str
 
-    def overlaps(self, other: "Span") -> bool:
+    def overlaps(self, other: Span) -> bool:
         return self.document == other.document and self.start < other.end and other.start < self.end
 
 

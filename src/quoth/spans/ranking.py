@@ -59,9 +59,9 @@ class Index:
         self._edges = np.concatenate([[0], np.cumsum(counts)])
         # A long passage has more tokens with which to match by accident.
         sizes = np.bincount(owners, minlength=1)
-        self._damping = 1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * sizes / max(1, sizes.max())
+        self._damping = 1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * sizes / sizes.max(initial=1)
 
-    def rank(self, question: Integers, room: int, vectors: "WordVectors") -> Ranking:
+    def rank(self, question: Integers, room: int, vectors: WordVectors) -> Ranking:
         """`room` is how many tokens fit beside the question."""
         if len(self.documents) == 1 and 0 < len(self.documents[0]) <= room:
             return Ranking(np.array([[0, 0, len(self.documents[0])]]), np.ones(1), 1)
@@ -73,9 +73,7 @@ class Index:
         chances = _chances(scores[order], coverage)
         return Ranking(self._passages[order], chances, _worth_reading(count, coverage))
 
-    def _score(
-        self, question: Integers, vectors: "WordVectors"
-    ) -> tuple[NDArray[np.float64], float]:
+    def _score(self, question: Integers, vectors: WordVectors) -> tuple[NDArray[np.float64], float]:
         """Each passage's score, and the best one's share of what a perfect match would get."""
         count = len(self._passages)
         scores, perfect = np.zeros(count), 1e-9

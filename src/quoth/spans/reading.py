@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextvars import ContextVar
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -32,14 +32,11 @@ class Job(Protocol):
     def add(self, window: Window, logits: Floats) -> None: ...
 
 
-AnyJob = TypeVar("AnyJob", bound=Job)
-
-
 def through(engine: Engine) -> Run:
     return lambda windows: engine.run(window.inputs for window in windows)
 
 
-def read(run: Run, jobs: Iterable[AnyJob]) -> Iterator[AnyJob]:
+def read[AnyJob: Job](run: Run, jobs: Iterable[AnyJob]) -> Iterator[AnyJob]:
     """Show each job its windows' logits, and yield the jobs in order as they finish.
 
     The engine works ahead across questions, so no core waits while one decides whether to go on.
@@ -59,7 +56,7 @@ def read(run: Run, jobs: Iterable[AnyJob]) -> Iterator[AnyJob]:
         yield from queue.finished()
 
 
-class _Open(Generic[AnyJob]):
+class _Open[AnyJob: Job]:
     def __init__(self, job: AnyJob) -> None:
         self.job = job
         self.rounds = job.rounds()
@@ -67,7 +64,7 @@ class _Open(Generic[AnyJob]):
         self.is_finished = False
 
 
-class _Queue(Generic[AnyJob]):
+class _Queue[AnyJob: Job]:
     def __init__(self, jobs: Iterator[AnyJob]) -> None:
         self._jobs = jobs
         self._has_more = True

@@ -35,7 +35,7 @@ class Screener:
     vectors: WordVectors
     abstains: bool
 
-    def search(self, question: str, documents: Documents, *, exhaustive: bool) -> "Search":
+    def search(self, question: str, documents: Documents, *, exhaustive: bool) -> Search:
         encoded = self.windower.encode_question(question)
         index = documents.derived(self.windower, Index)
         ranking = index.rank(encoded.ids, self.windower.room(encoded.ids), self.vectors)

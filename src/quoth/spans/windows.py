@@ -37,7 +37,7 @@ class WindowSettings:
     @classmethod
     def within(
         cls, model_limit: int, length: int | None = None, overlap: int | None = None
-    ) -> "WindowSettings":
+    ) -> WindowSettings:
         """Settings that fit a model, with defaults for what is not given."""
         length = min(cls.length, model_limit) if length is None else length
         if length > model_limit:

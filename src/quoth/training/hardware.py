@@ -4,7 +4,7 @@ import ctypes
 import os
 import platform
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from accelerate import Accelerator
@@ -12,8 +12,6 @@ from accelerate.utils import DistributedDataParallelKwargs, broadcast_object_lis
 
 from quoth.engines.torch_engine import find_device, has_fast_bfloat16
 from quoth.errors import InputError, QuothError
-
-_Result = TypeVar("_Result")
 
 
 class Hardware:
@@ -42,7 +40,7 @@ class Hardware:
             return "bfloat16"
         return "float16" if self.device.type == "cuda" else "float32"
 
-    def on_main(self, action: Callable[[], _Result]) -> _Result:
+    def on_main[Result](self, action: Callable[[], Result]) -> Result:
         """Run in the first process only. Every process gets its result, or its error."""
         outcome: list[Any] = [None]
         if self.rank == 0:
@@ -55,7 +53,7 @@ class Hardware:
             raise result
         return result  # type: ignore[no-any-return]
 
-    def gather(self, items: list[_Result]) -> list[_Result]:
+    def gather[Item](self, items: list[Item]) -> list[Item]:
         return list(gather_object(items))
 
 

@@ -36,7 +36,7 @@ class Material:
     def fingerprint(self) -> str:
         return digest(fingerprint(self.training), fingerprint(self.validation))
 
-    def fit_to_steps(self, settings: TrainSettings) -> "Material":
+    def fit_to_steps(self, settings: TrainSettings) -> Material:
         """A short run on a large data set should not spend its time validating."""
         if not self.is_held_out or not settings.steps:
             return self

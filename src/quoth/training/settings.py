@@ -62,7 +62,7 @@ class TrainSettings:
         if not 0 < self.validation_share < 1 or self.synthetic == 1:
             raise InputError("validation_share must be between 0 and 1, and synthetic below 1")
 
-    def updated(self, changes: Mapping[str, Any]) -> "TrainSettings":
+    def updated(self, changes: Mapping[str, Any]) -> TrainSettings:
         """With some settings changed. Values may be text, as a command line gives them."""
         kinds = {setting.name: setting.type for setting in fields(self)}
         values = {}
@@ -77,7 +77,7 @@ def _parse(text: str, kind: Any, name: str) -> Any:
     plain = getattr(kind, "__args__", [kind])[0]
     try:
         return {"true": True, "false": False}[text.lower()] if plain is bool else plain(text)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise InputError(f"{name} cannot be {text!r}: it takes {plain.__name__} values") from None
 
 
@@ -90,7 +90,7 @@ class Stage:
     changes: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def parse(cls, text: str) -> "Stage":
+    def parse(cls, text: str) -> Stage:
         """From "general.json more.csv epochs=1 validation=dev.json"."""
         try:
             words = shlex.split(text.replace("\\", "\\\\"))

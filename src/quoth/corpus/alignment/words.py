@@ -25,7 +25,7 @@ class Words(NamedTuple):
     vectors: Floats
     """`[words, width]`, of unit length."""
 
-    def select(self, chosen: Any) -> "Words":
+    def select(self, chosen: Any) -> Words:
         return Words(self.text, self.starts[chosen], self.ends[chosen], self.vectors[chosen])
 
 
