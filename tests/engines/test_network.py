@@ -74,6 +74,11 @@ def test_only_the_model_is_fetched_and_only_once(hub, cli):
     assert hub.requests
 
 
+def test_a_timeout_of_years_still_downloads(hub, cli):
+    cli("prepare", "-m", "acme/reader", env=hub.env | {"HF_HUB_ETAG_TIMEOUT": str(10**9)})
+    assert any(path.endswith("model.safetensors") for path, _ in hub.requests)
+
+
 @pytest.mark.parametrize(
     ("name", "cause"),
     [("hangs", "timed out"), ("busy", "429"), ("gated", "gated"), ("absent", "Check the name")],

@@ -8,7 +8,7 @@ from quoth.errors import InputError
 from quoth.spans.calibration import ConfidenceModel, feature_row
 
 RIGHT, UNANSWERABLE, NEITHER = range(3)
-_INVERSE_PENALTY = 0.2
+_PENALTY = 5.0
 
 
 def fit_confidence(signals: Sequence[Mapping[str, float]], cases: Sequence[int]) -> ConfidenceModel:
@@ -22,7 +22,7 @@ def fit_confidence(signals: Sequence[Mapping[str, float]], cases: Sequence[int])
     centre, scale = features.mean(axis=0), features.std(axis=0) + 1e-3
     # Half a question of each case, so that one which the data lacks is unlikely, not impossible.
     rows = np.vstack([(features - centre) / scale, np.zeros((3, len(centre)))])
-    fitted = LogisticRegression(C=_INVERSE_PENALTY, max_iter=1000).fit(
+    fitted = LogisticRegression(alpha=_PENALTY, max_iter=1000).fit(
         rows, [*cases, RIGHT, UNANSWERABLE, NEITHER], [1.0] * len(cases) + [0.5] * 3
     )
     weights = fitted.coef_ / scale

@@ -19,6 +19,7 @@ _SMALL_FILES = (
     *VOCABULARIES,
 )
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+_SECONDS_IN_A_DAY = 86_400
 
 
 class DownloadError(ModelError):
@@ -76,8 +77,10 @@ def _is_whole(folder: Path, with_weights: bool) -> bool:
 def _download(
     name: str, revision: str | None, token: str | bool | None, with_weights: bool
 ) -> Path:
-    from huggingface_hub import hf_hub_download, model_info
+    from huggingface_hub import constants, hf_hub_download, model_info
 
+    # Users of slow mirrors set it to years, which overflows the HTTP client's wait to connect.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _SECONDS_IN_A_DAY)
     timeout = float(os.environ.get("QUOTH_HUB_TIMEOUT", "20"))
     try:
         listing = model_info(name, revision=revision, token=token, timeout=timeout).siblings
