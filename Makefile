@@ -30,5 +30,5 @@ $(VENV)/.base: pyproject.toml
 
 $(VENV)/.dev: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -q -r requirements-dev.txt -e '.[all]'
+	$(BIN)/pip install -q --no-compile -r requirements-dev.txt -e '.[all]'
 	touch $@
