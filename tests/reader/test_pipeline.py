@@ -99,7 +99,6 @@ def test_on_the_default_model():
     assert qa(EXAMPLE) == pytest.approx(
         {"score": 0.97504, "start": 21, "end": 31, "answer": "Ada Brandt"}, abs=1e-4
     )
-    assert qa("What is the code?", "The code is 4417. " * 120)["score"] <= 1
-    tea = TEA[: len(TEA) // 3]  # still several windows
-    assert qa(QUESTION, tea, handle_impossible_answer=True)["answer"] == ""
-    assert qa(QUESTION, tea + DAM, handle_impossible_answer=True)["answer"] == "Ada Brandt"
+    assert qa("What is the code?", "The code is 4417. " * 300)["score"] <= 1
+    assert qa(QUESTION, TEA, handle_impossible_answer=True)["answer"] == ""
+    assert qa(QUESTION, TEA + DAM, handle_impossible_answer=True)["answer"] == "Ada Brandt"
